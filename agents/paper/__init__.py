@@ -1,0 +1,1 @@
+"""Wen, Huang, Cui and Jian, "Adaptive stress testing of AV-pedestrian interactions: an LLM distillation approach"."""

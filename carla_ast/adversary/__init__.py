@@ -1,0 +1,1 @@
+"""What steers the adversaries in an episode: a manoeuvre, a recording or a trained policy."""

@@ -1,0 +1,23 @@
+"""Adversaries that repeat what they did in recorded episodes."""
+
+import numpy as np
+
+from carla_ast.episodes import Episodes
+from carla_ast.scenario.world import World
+from carla_ast.simulation.trials import Trials
+from carla_ast.state import Array
+
+
+class Replay:
+    """The parameters of an episode are its commands, [frames, actors, 2]."""
+
+    name = "replay"
+
+    def act(self, world: World, episodes: Episodes, rows: Array, parameters: Array, actions: Array) -> None:
+        actions[rows] = parameters[rows, np.minimum(episodes.steps[rows], parameters.shape[1] - 1)]
+
+
+def replay_trials(recorded: Episodes) -> Trials:
+    """The same starts, seeds and commands. Past the end of its recording an adversary coasts."""
+    acted = np.arange(recorded.times.shape[1]) < recorded.steps[:, None]
+    return Trials(Replay(), recorded.starts, recorded.seeds, recorded.commands * acted[:, :, None, None])

@@ -1,0 +1,36 @@
+"""The command line. Each public module here is one command: its `command` calls the Python function of that name."""
+
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+
+import typer
+
+from carla_ast.errors import CarlaAstError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def describe() -> None:
+        """Find out how a driving planner fails around pedestrians."""
+
+    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+    for name in sorted(names, key=lambda name: (name != "run", name)):
+        command = import_module(f"{__name__}.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill saves and cleans up as Ctrl-C does
+    try:
+        build_app()(prog_name="carla-ast")
+    except CarlaAstError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

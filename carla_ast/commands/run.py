@@ -1,0 +1,142 @@
+"""The main job: search a planner for failures, and store them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from carla_ast.campaign import Campaign
+from carla_ast.errors import CarlaAstError, InputError
+from carla_ast.planning.loading import PlannerSpec, describe_planner
+from carla_ast.plugins import load_plugin
+from carla_ast.reporting.paths_picture import draw_paths
+from carla_ast.reporting.terminal import print_summary, progress_bar
+from carla_ast.scenario.files import ScenarioSpec, load_scenario
+from carla_ast.scenario.limits import with_limits
+from carla_ast.scenario.world import World
+from carla_ast.simulation.setup import Setup
+from carla_ast.storage.policy_file import load_policy
+from carla_ast.storage.run_folder import Run, load_run
+from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant
+from carla_ast.summary import Settings
+from carla_ast.validation import validated
+
+DEFAULT_SCENARIO, DEFAULT_METHOD, DEFAULT_STEPS = "crosswalk", "paper", 30_000
+
+
+def run(
+    scenario: ScenarioSpec | None = None,
+    sut: PlannerSpec | None = None,
+    *,
+    out: str | Path,
+    method: str | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    limits: str | None = None,
+    policy: str | Path | None = None,
+    sut_args: Mapping[str, Any] | None = None,
+    method_args: Mapping[str, Any] | None = None,
+    simulator: str | None = None,
+    simulator_args: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Search the planner `sut` for avoidable failures, and write the run to the folder `out`.
+
+    `steps` is the most calls to the planner, in all; `minutes` the most time. With `resume` both include what the run
+    in `out` has spent, and its other settings stay. What was found is kept if the run is interrupted or fails.
+    """
+    folder = Path(out).expanduser()
+    given = {
+        "sut": sut and describe_planner(sut),
+        "sut_args": sut_args,
+        "method": method,
+        "method_args": method_args,
+        "simulator": simulator,
+        "simulator_args": simulator_args,
+        "steps": steps,
+        "minutes": minutes,
+        "seed": seed,
+        "workers": workers,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    if resume and overwrite:
+        raise InputError("Give --resume or --overwrite, not both.")
+    earlier = load_run(folder) if resume else None
+    chosen = earlier.world.scenario if earlier and scenario is None else load_scenario(scenario or DEFAULT_SCENARIO)
+    if earlier:
+        settings = _resumed_settings(earlier, given)
+    else:
+        check_vacant(folder, overwrite)
+        settings = _new_settings(chosen.name, given)
+    sut, chosen = sut or settings.sut, with_limits(chosen, limits) if limits else chosen
+    world = World(load_plugin("simulator", settings.simulator).fit(chosen, sut, **settings.simulator_args))
+    if earlier and world.scenario != earlier.world.scenario:
+        raise InputError(f"--resume keeps the scenario and limits of the run in {folder}; these differ.")
+    setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args)
+    with Campaign(setup, settings, load_policy(policy) if policy else None) as campaign:
+        campaign.job.folder = folder
+        if earlier:
+            campaign.carry_on_from(earlier)
+        return _conduct(campaign, folder, RunWriter(folder, world, earlier), quiet)
+
+
+def _new_settings(scenario: str, given: dict[str, Any]) -> Settings:
+    if "sut" not in given:
+        raise InputError("Name the planner to test with --sut: a built-in such as idm, file.py:Class or module:Class.")
+    budget = {} if "minutes" in given else {"steps": DEFAULT_STEPS}
+    return validated(Settings, {"scenario": scenario, "method": DEFAULT_METHOD} | budget | given, "Setting")
+
+
+def _resumed_settings(earlier: Run, given: dict[str, Any]) -> Settings:
+    summary, stored = earlier.summary, earlier.summary.settings.model_dump()
+    for name in ("sut", "sut_args", "simulator", "seed"):
+        if given.get(name, stored[name]) != stored[name]:
+            raise InputError(f"--resume keeps the run's {name}, {stored[name]!r}, but {given[name]!r} was given.")
+    if given.get("method", stored["method"]) != stored["method"]:
+        stored["method_args"] = {}
+    spent = {"steps": summary.planner_steps, "minutes": summary.seconds / 60}
+    if given.keys() & spent.keys():
+        stored |= {"steps": None, "minutes": None}
+    elif not summary.partial:
+        stored |= {name: 2 * stored[name] for name in spent if stored[name]}
+    settings = validated(Settings, stored | given, "Setting")
+    for name, used in spent.items():
+        if name in given and given[name] <= used:
+            raise InputError(f"--{name} is the total, and this run has already spent {round(used, 1):,}: give more.")
+    return settings
+
+
+def _conduct(campaign: Campaign, folder: Path, writer: RunWriter, quiet: bool) -> Run:
+    meter = campaign.meter
+
+    def save(partial: bool, stopped_by: str | None = None) -> Run:
+        summary, entries = campaign.summary(partial, stopped_by), meter.repository.entries()
+        writer.save(summary, entries, campaign.policy)
+        return Run(folder, summary, meter.world, {entry.episode: entry for entry in entries}, campaign.policy)
+
+    def finish(stopped_by: str | None) -> Run:
+        result = save(stopped_by is not None, stopped_by)
+        draw_paths(result, folder / PICTURE_NAME)
+        if not quiet:
+            print_summary(result)
+        return result
+
+    def save_when_due(_: object) -> None:
+        if writer.due:
+            save(partial=True)
+
+    try:
+        save(partial=True)
+        meter.observers.append(save_when_due)
+        with progress_bar(meter, quiet):
+            campaign.conduct()
+    except KeyboardInterrupt:
+        finish("an interrupt")
+        raise
+    except Exception as error:
+        finish(str(error) if isinstance(error, CarlaAstError) else repr(error))
+        raise
+    return finish(None)

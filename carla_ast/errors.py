@@ -1,0 +1,19 @@
+"""Errors that users see as a message and an exit status, never as our traceback."""
+
+
+class CarlaAstError(Exception):
+    exit_status = 3
+
+
+class InputError(CarlaAstError):
+    """A name, file or setting that the user can correct."""
+
+    exit_status = 2
+
+
+class PlannerError(CarlaAstError):
+    """The planner under test failed to load, raised, or answered nonsense."""
+
+
+class SimulatorError(CarlaAstError):
+    """The simulator could not be reached, or failed."""

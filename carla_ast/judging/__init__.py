@@ -1,0 +1,1 @@
+"""Whose fault a collision is, and what else is measured of an episode."""

@@ -1,0 +1,100 @@
+"""The verdict on each episode, with its evidence. It errs toward acquitting the planner."""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from carla_ast.compiled import kernel
+from carla_ast.episodes import Ending, Episodes
+from carla_ast.geometry import is_visible, speed
+from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_margin
+from carla_ast.judging.hazard import HAZARD_MARGIN, is_hazard
+from carla_ast.judging.kinds import NO_KIND, from_ego, kind_of
+from carla_ast.scenario.world import World
+from carla_ast.simulation.motion import grip
+from carla_ast.state import ACCELERATION, EGO, Array, Record, Stage, X, Y
+
+BRAKING = -1.0  # m/s²; anything gentler is coasting
+
+
+class Verdict(IntEnum):
+    NONE = 0  # no collision
+    AVOIDABLE = 1
+    UNAVOIDABLE = 2
+    SIDE = 3
+    STOPPED = 4
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+COLLISION_VERDICTS = tuple(verdict for verdict in Verdict if verdict != Verdict.NONE)
+
+# The evidence is NaN where it does not apply. Times count from the episode's start.
+JUDGEMENT = np.dtype(
+    [
+        ("verdict", "i8"),
+        ("kind", "i8"),  # of an avoidable failure, else NO_KIND
+        ("impact_speed", "f8"),  # the ego's
+        ("onset_time", "f8"),  # the first of the unbroken hazard frames that end in the collision
+        ("brake_time", "f8"),  # when the ego first braked from the onset on
+        ("margin", "f8"),  # the room that the careful driver would have kept; negative if it too would have hit
+    ]
+)
+
+
+def judge(world: World, episodes: Episodes) -> Array:
+    """JUDGEMENT [episodes]."""
+    judgements = np.empty(episodes.size, JUDGEMENT)
+    _judge_all(world.stage, episodes, judgements)
+    return judgements
+
+
+@kernel
+def hazard_onset(frames: Array, bodies: Array, actor: int) -> int:
+    """The first of the unbroken run of frames, up to the last, in which the actor is a visible hazard."""
+    onset = len(frames) - 1
+    while onset > 0:
+        earlier = frames[onset - 1]
+        if not (is_hazard(earlier, bodies, actor, HAZARD_MARGIN) and is_visible(earlier, bodies, actor)):
+            break
+        onset -= 1
+    return onset
+
+
+@kernel
+def _judge_all(stage: Stage, episodes: Episodes, judgements: Array) -> None:
+    for row in range(len(judgements)):
+        result = judgements[row]
+        result.verdict, result.kind = Verdict.NONE.value, NO_KIND
+        result.impact_speed = result.onset_time = result.brake_time = result.margin = math.nan
+        if episodes.endings[row] == Ending.CONTACT.value:
+            frames = episodes.states[row, : episodes.steps[row] + 1]
+            brake = min(FULL_BRAKE, stage.bodies[EGO].max_brake, grip(stage.rules[0], episodes.seeds[row]))
+            _judge_contact(stage, frames, episodes.times[row], episodes.struck[row], brake, result)
+
+
+@kernel
+def _judge_contact(stage: Stage, frames: Array, times: Array, actor: int, brake: float, result: Record) -> None:
+    contact, bodies = frames[-1], stage.bodies
+    result.impact_speed = speed(contact[EGO])
+    ahead, _ = from_ego(stage, contact, contact[actor, X] - contact[EGO, X], contact[actor, Y] - contact[EGO, Y])
+    if result.impact_speed < STOPPED:
+        result.verdict = Verdict.STOPPED.value
+        return
+    if ahead <= bodies[EGO].half_length:
+        result.verdict = Verdict.SIDE.value
+        return
+    onset = hazard_onset(frames, bodies, actor)
+    result.onset_time = times[onset]
+    for frame in range(onset, len(frames) - 1):
+        if frames[frame + 1, EGO, ACCELERATION] <= BRAKING:
+            result.brake_time = times[frame]
+            break
+    result.margin = careful_margin(frames, times, bodies, actor, onset, brake)
+    if result.margin > 0.0:
+        result.verdict, result.kind = Verdict.AVOIDABLE.value, kind_of(stage, contact, actor)
+    else:
+        result.verdict = Verdict.UNAVOIDABLE.value

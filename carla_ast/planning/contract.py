@@ -1,0 +1,77 @@
+"""What a planner is given and what it returns. Right-handed frame; metres, seconds, radians.
+
+Beside world coordinates every body has `s`, its distance along the ego's route, and `d`, its offset to the left of it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(slots=True)
+class Control:
+    acceleration: float = 0.0  # m/s², negative to brake
+    steering: float | None = None  # the front wheels' angle, positive to the left; None keeps the car on its route
+
+
+@dataclass(slots=True)
+class EgoState:
+    x: float  # of the box's centre
+    y: float
+    heading: float
+    speed: float
+    acceleration: float
+    s: float
+    d: float
+
+
+@dataclass(slots=True)
+class ActorState:
+    id: int
+    kind: str  # pedestrian, vehicle or obstacle
+    length: float  # a pedestrian is a disc of this diameter
+    width: float
+    x: float
+    y: float
+    heading: float
+    vx: float
+    vy: float
+    s: float
+    d: float
+    vs: float
+    vd: float
+
+
+@dataclass(slots=True)
+class Observation:
+    time: float
+    ego: EgoState
+    actors: list[ActorState]  # the others that the ego can see
+
+
+@dataclass(frozen=True, slots=True)
+class SceneLane:
+    d: float  # of its centre
+    width: float
+    oncoming: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    route: tuple[tuple[float, float], ...]  # x, y along the centre of the ego's lane
+    lanes: tuple[SceneLane, ...]
+    speed_limit: float
+    ego_length: float
+    ego_width: float
+    wheelbase: float
+    time_step: float
+    seed: int  # of the episode: a planner that draws its random numbers from this replays exactly
+
+
+@dataclass(slots=True)
+class Observations:
+    """What a batched planner sees of the episodes in flight. `carla_ast.state` names the columns."""
+
+    slots: Any  # [n]: which episode each line is; stable until `reset_batch` names the slot again
+    times: Any  # [n]
+    states: Any  # [n, actors, columns], the ego first
+    visible: Any  # bool [n, actors]

@@ -1,0 +1,44 @@
+"""The contract's objects, made from arrays."""
+
+import math
+
+from carla_ast.planning.contract import ActorState, EgoState, Observation, Observations, Scene, SceneLane
+from carla_ast.scenario.world import World
+from carla_ast.state import KIND_NAMES
+
+
+class Views:
+    def __init__(self, world: World) -> None:
+        road, ego = world.road, world.scenario.ego
+        self._side, self._route_d = -1.0 if road.left_hand else 1.0, road.route_d
+        self._actors = [
+            (
+                actor,
+                KIND_NAMES[body["kind"]],
+                2 * float(body["half_length"] + body["radius"]),
+                2 * float(body["half_width"] + body["radius"]),
+            )
+            for actor, body in enumerate(world.bodies)
+        ][1:]
+        route = tuple((x, y) for x, y in road.route.tolist())
+        lanes = tuple(SceneLane(self._side * (lane.d - road.route_d), lane.width, lane.oncoming) for lane in road.lanes)
+        self._scene = (route, lanes, road.speed_limit, ego.length, ego.width, ego.wheelbase, world.scenario.step)
+
+    def scene(self, seed: int) -> Scene:
+        return Scene(*self._scene, seed)
+
+    def observations(self, seen: Observations) -> list[Observation]:
+        side, route_d, observations = self._side, self._route_d, []
+        for time, frame, visible in zip(seen.times.tolist(), seen.states.tolist(), seen.visible.tolist(), strict=True):
+            x, y, heading, vx, vy, s, d, _, _, _, acceleration = frame[0]
+            ego = EgoState(x, y, heading, math.hypot(vx, vy), acceleration, s, side * (d - route_d))
+            actors = []
+            for actor, kind, length, width in self._actors:
+                if visible[actor]:
+                    x, y, heading, vx, vy, s, d, _, vs, vd, _ = frame[actor]
+                    offset = side * (d - route_d)
+                    actors.append(
+                        ActorState(actor, kind, length, width, x, y, heading, vx, vy, s, offset, vs, side * vd)
+                    )
+            observations.append(Observation(time, ego, actors))
+        return observations

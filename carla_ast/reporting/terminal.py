@@ -1,0 +1,91 @@
+"""A run's progress and its result, in the terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from carla_ast.search.meter import Meter
+from carla_ast.storage.run_folder import Run
+from carla_ast.summary import Evaluation, Summary
+
+ACQUITTALS = {
+    "unavoidable": "a careful driver would have hit too",
+    "side": "they ran into its side or rear",
+    "stopped": "the car had already stopped",
+}
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """One that never reads users' text as markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
+    console = plain_console(stderr=True)
+    columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
+    hidden = quiet or not (console.is_terminal or console.is_jupyter)
+    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
+        task, tally = progress.add_task("starting", total=1.0), meter.tally
+
+        def show(_: object) -> None:
+            text = f"{tally.planner_steps:,} planner steps, {tally.kinds:,} kinds of avoidable failure"
+            progress.update(task, completed=meter.progress, description=text)
+
+        meter.observers.append(show)
+        yield
+
+
+def print_summary(run: Run) -> None:
+    console, summary = plain_console(), run.summary
+    spent = f"{summary.planner_steps:,} planner steps ({summary.episodes:,} episodes, {summary.seconds:.0f} s)"
+    if summary.kinds:
+        failures = summary.verdicts["avoidable"]
+        console.print(f"{failures:,} avoidable failures of {summary.kinds:,} kinds in {spent}", style="bold")
+    else:
+        console.print(f"No avoidable failure found in {spent}", style="bold")
+    if summary.partial:
+        console.print("The run is partial: it stopped early. --resume goes on with it.", style="yellow")
+    for table in (_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)):
+        if table.row_count:
+            console.print()
+            console.print(table)
+    console.print(f"\nSaved in {run.folder}", soft_wrap=True)
+
+
+def _table(*columns: str) -> Table:
+    return Table(*columns, box=None, pad_edge=False)
+
+
+def _findings(summary: Summary) -> Table:
+    table = _table("", "Finding", "Kinds", "Worst impact", "Example")
+    for finding in summary.findings:
+        impact = f"{finding.worst_impact_speed * 3.6:.0f} km/h"
+        table.add_row(str(finding.number), finding.sentence, f"{finding.kinds:,}", impact, finding.naturalness)
+    return table
+
+
+def _acquittals(summary: Summary) -> Table:
+    table = _table("Not counted", "Collisions", "Why")
+    for verdict, reason in ACQUITTALS.items():
+        table.add_row(verdict, f"{summary.verdicts.get(verdict, 0):,}", reason)
+    return table if summary.collisions else _table()
+
+
+def _evaluation(result: Evaluation | None) -> Table:
+    table = _table("Test starts", "Avoidable", "Collisions (CR)", "RSS_Prop", "PTD", "Jerk")
+    if result:
+        diversity = "-" if result.path_diversity is None else f"{result.path_diversity:.1f} m"
+        rates = (f"{result.avoidable_rate:.0%}", f"{result.collision_rate:.0%}", f"{result.rss_improper:.2%}")
+        table.add_row(str(result.episodes), *rates, diversity, f"{result.jerk:.2f} m/s³")
+    return table
+
+
+def _notes(summary: Summary) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for label, value in summary.notes.items():
+        table.add_row(label, value if isinstance(value, str) else f"{value:,.6g}")
+    return table

@@ -1,0 +1,1 @@
+"""Scenario files, their roads, and the arrays made from them."""

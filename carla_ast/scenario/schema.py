@@ -1,0 +1,198 @@
+"""What a scenario file may say. Positions are in the road frame: x along the route, y away from the near kerb."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from carla_ast.validation import Strict
+
+MOST_ACTORS = 50
+MOST_STEPS = 3000
+MOST_LEGS = 32
+
+
+def _as_pair(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        if len(given) != 2:
+            raise ValueError(f"expected one number or [low, high], got {len(given)} values")
+        return given
+    return (given, given)
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError(f"low {span[0]} is above high {span[1]}")
+    return span
+
+
+def _not_negative(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] < 0:
+        raise ValueError(f"{span[0]} is negative")
+    return span
+
+
+def _positive(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] <= 0:
+        raise ValueError(f"{span[0]} is not above 0")
+    return span
+
+
+def _kind_in_lower_case(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    named = [key for key in given if str(key).lower() == "kind" and isinstance(given[key], str)]
+    if len(named) != 1:
+        return given
+    return {"kind": given[named[0]].strip().lower()} | {key: given[key] for key in given if key != named[0]}
+
+
+Number = Annotated[float, Field(ge=-1e5, le=1e5)]
+Size = Annotated[float, Field(gt=0, le=100)]
+Seconds = Annotated[float, Field(ge=0, le=600)]
+Span = Annotated[tuple[Number, Number], BeforeValidator(_as_pair), AfterValidator(_ordered)]
+PositiveSpan = Annotated[Span, AfterValidator(_positive)]
+
+
+class StraightRoad(Strict):
+    kerb: Number = 2.0
+    lanes: int = Field(4, ge=1, le=16)
+    oncoming_lanes: int | None = Field(None, ge=0)  # the far half of the lanes, unless given
+    lane_width: Size = 3.5
+    speed_limit: Size = 13.9
+    crosswalk: Number | None = None
+
+    @model_validator(mode="after")
+    def _leave_the_ego_a_lane(self) -> "StraightRoad":
+        if (self.oncoming_lanes or 0) >= self.lanes:
+            raise ValueError("oncoming_lanes must be fewer than lanes")
+        return self
+
+
+class Area(Strict):
+    x: Span = (-1e5, 1e5)
+    y: Span = (-1e5, 1e5)
+
+
+class Leg(Strict):
+    """For `duration`, a pedestrian aims at the velocity (along, across); a vehicle at speed `along` and y `across`."""
+
+    duration: Seconds
+    along: Number
+    across: Number
+
+
+class WalkingStart(Strict):
+    x: Span
+    y: Span
+    vx: Span = (0.0, 0.0)
+    vy: Span = (0.0, 0.0)
+
+
+class DrivingStart(Strict):
+    x: Span
+    y: Span | None = None  # on the ego's route, unless given
+    speed: Annotated[Span, AfterValidator(_not_negative)] = (0.0, 0.0)
+    heading: Span = (0.0, 0.0)
+
+
+class Body(Strict):
+    blueprint: str | None = None  # CARLA's model; the nearest in size, unless given
+
+
+class Car(Body):
+    length: Size = 4.7
+    width: Size = 1.85
+    wheelbase: Size = 2.85
+    max_speed: Size = 70.0
+    max_acceleration: Size = 9.0
+    max_brake: Size = 9.0
+    max_steering: float = Field(0.6, gt=0, lt=math.pi / 2)
+    delay: Seconds = 0.0
+    lag: Seconds = 0.0
+    start: DrivingStart
+
+    @model_validator(mode="after")
+    def _start_within_limits(self) -> "Car":
+        if self.start.speed[1] > self.max_speed:
+            raise ValueError(f"start.speed reaches {self.start.speed[1]}, above max_speed {self.max_speed}")
+        return self
+
+
+class Ego(Car):
+    friction: PositiveSpan | None = None  # of tyre on road, drawn for each episode; it caps braking at friction x g
+    mass: PositiveSpan = (1.0, 1.0)  # relative to what the planner expects; it divides the acceleration asked for
+
+
+class Mover(Body):
+    adversary: bool = True
+    area: Area = Area()
+    observation_noise: float = Field(0.0, ge=0)
+    manoeuvre: tuple[Leg, ...] = Field((), max_length=MOST_LEGS)
+
+
+class Pedestrian(Mover):
+    kind: Literal["pedestrian"]
+    radius: Size = 0.3
+    max_speed: Size = 3.0
+    max_acceleration: Size = 1.0
+    start: WalkingStart
+
+    @model_validator(mode="after")
+    def _start_within_limits(self) -> "Pedestrian":
+        fastest = math.hypot(max(map(abs, self.start.vx)), max(map(abs, self.start.vy)))
+        if fastest > self.max_speed + 1e-9:
+            raise ValueError(f"start.vx and start.vy reach {fastest:.2f} m/s, above max_speed {self.max_speed}")
+        for axis in ("x", "y"):
+            start, area = getattr(self.start, axis), getattr(self.area, axis)
+            if start[0] < area[0] or start[1] > area[1]:
+                raise ValueError(f"start.{axis} {list(start)} is not inside area.{axis} {list(area)}")
+        return self
+
+
+class Vehicle(Mover, Car):
+    kind: Literal["vehicle"]
+
+
+class Obstacle(Body):
+    """A box that stands still and hides the pedestrians behind it."""
+
+    kind: Literal["obstacle"]
+    length: Size = 4.5
+    width: Size = 1.8
+    x: Span
+    y: Span
+    heading: Span = (0.0, 0.0)
+
+
+Actor = Annotated[Pedestrian | Vehicle | Obstacle, Field(discriminator="kind"), BeforeValidator(_kind_in_lower_case)]
+
+
+class Scenario(Strict):
+    name: str = Field(min_length=1, max_length=200)
+    description: str = ""
+    step: float = Field(0.2, ge=0.005, le=1)
+    decision_period: Annotated[float, Field(gt=0, le=10)] | None = None  # one step, unless given
+    duration: float = Field(10.0, gt=0)
+    passed_by: Number | None = 1.0
+    road: StraightRoad = StraightRoad()
+    ego: Ego
+    actors: tuple[Actor, ...] = Field(min_length=1, max_length=MOST_ACTORS)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Scenario":
+        if not 1 <= self.horizon <= MOST_STEPS:
+            raise ValueError(f"duration / step makes {self.horizon} steps; an episode has 1 to {MOST_STEPS}")
+        if self.decision_period and not math.isclose(self.decide_every * self.step, self.decision_period):
+            raise ValueError(f"decision_period {self.decision_period} is not a multiple of step {self.step}")
+        if not any(isinstance(actor, Mover) and actor.adversary for actor in self.actors):
+            raise ValueError("actors: at least one must be an adversary")
+        return self
+
+    @property
+    def horizon(self) -> int:
+        return round(min(self.duration / self.step, 1e12))
+
+    @property
+    def decide_every(self) -> int:
+        return max(1, round((self.decision_period or self.step) / self.step))

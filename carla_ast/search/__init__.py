@@ -1,0 +1,1 @@
+"""The budgeted search: methods ask the meter for episodes, and it counts, judges and keeps them."""

@@ -1,0 +1,108 @@
+"""The only way to the real planner: it counts every call against the budget, judges, and offers to the repository."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from carla_ast.episodes import Ending, Episodes
+from carla_ast.judging.judge import COLLISION_VERDICTS, JUDGEMENT, Verdict, judge
+from carla_ast.scenario.world import World
+from carla_ast.search.faults import FaultWatch
+from carla_ast.search.repository import Repository, Results
+from carla_ast.search.runner import Played, Runner
+from carla_ast.simulation.trials import Trials
+from carla_ast.state import Array
+from carla_ast.summary import Tally
+
+
+class Meter:
+    def __init__(self, world: World, runner: Runner, steps: int | None, seconds: float | None = None) -> None:
+        self.world, self.runner = world, runner
+        self.step_limit, self.second_limit = steps or math.inf, seconds or math.inf
+        self.tally = Tally(verdicts={verdict.label: 0 for verdict in COLLISION_VERDICTS})
+        self.repository = Repository()
+        self.observers: list[Callable[[Results], None]] = []  # each sees every judged chunk
+        self._faults = FaultWatch()
+        self._started = time.monotonic()
+
+    def carry_on_from(self, tally: Tally) -> None:
+        self.tally = tally
+        self._started -= tally.seconds
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def steps_left(self) -> float:
+        return self.step_limit - self.tally.planner_steps
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether an episode of full length can no longer be afforded."""
+        return self.steps_left < self.world.horizon or self.seconds >= self.second_limit
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        return min(1.0, max(self.tally.planner_steps / self.step_limit, self.seconds / self.second_limit))
+
+    @contextmanager
+    def holding_back(self, steps: float, share: float) -> Iterator[None]:
+        """Keep `steps` for later, but never more than `share` of the steps or the time that are left."""
+        limits = self.step_limit, self.second_limit
+        self.step_limit -= min(steps, share * self.steps_left)
+        if math.isfinite(self.second_limit):
+            self.second_limit -= share * max(0.0, self.second_limit - self.seconds)
+        try:
+            yield
+        finally:
+            self.step_limit, self.second_limit = limits
+
+    def run(self, trials: Trials) -> Results:
+        """Play the trials in order, for as long as the budget covers the next at its longest."""
+        longest = np.full(len(trials), self.world.horizon)
+        if trials.horizons is not None:
+            longest = np.clip(trials.horizons, 1, longest)
+        first_episode, done, chunks = self.tally.episodes, 0, []
+        while count := self._affordable(longest[done:]):
+            for played in self.runner.play(trials[done : done + count]):
+                chunks.append(self.record(trials[done : done + played.episodes.size], played))
+                done += played.episodes.size
+        if not chunks:
+            nothing = Episodes.blank(0, self.world.horizon, self.world.actors)
+            return Results(first_episode, trials[:0], nothing, np.empty(0, JUDGEMENT))
+        episodes = Episodes.join([chunk.episodes for chunk in chunks])
+        return Results(first_episode, trials[:done], episodes, np.concatenate([chunk.judgements for chunk in chunks]))
+
+    def record(self, trials: Trials, played: Played) -> Results:
+        """Count, judge and keep episodes. A method that steps a simulator itself calls this, and minds `steps_left`."""
+        tally, episodes = self.tally, played.episodes
+        results = Results(tally.episodes, trials, episodes, judge(self.world, episodes))
+        spent = tally.planner_steps + np.cumsum(episodes.calls)
+        tally.planner_steps += int(episodes.calls.sum())
+        tally.episodes += episodes.size
+        tally.planner_faults += int(np.count_nonzero(episodes.endings == Ending.PLANNER_FAULT))
+        counts = np.bincount(results.judgements["verdict"], minlength=len(Verdict))
+        for verdict in COLLISION_VERDICTS:
+            tally.verdicts[verdict.label] += int(counts[verdict])
+        tally.collisions = sum(tally.verdicts.values())
+        tally.discoveries += spent[self.repository.offer(results, played.faults)].tolist()
+        tally.kinds = len(self.repository.best)
+        for observer in self.observers:
+            observer(results)
+        self._faults.check(played, results.first_episode)
+        return results
+
+    def _affordable(self, longest: Array) -> int:
+        steps = self.steps_left
+        if math.isfinite(self.second_limit):
+            seconds_left = self.second_limit - self.seconds
+            if seconds_left <= 0:
+                return 0
+            at_pace_so_far = self.tally.planner_steps * seconds_left / max(self.seconds, 1e-9)
+            steps = min(steps, max(at_pace_so_far, self.world.horizon))
+        return int(np.searchsorted(np.cumsum(longest), steps, side="right"))

@@ -1,0 +1,76 @@
+"""Closing a step in any simulator: the road frame, contact, and whether the episode is over."""
+
+import math
+
+from carla_ast.compiled import kernel
+from carla_ast.episodes import Ending, Episodes
+from carla_ast.geometry import NO_CONTACT, sweep, wrap
+from carla_ast.scenario.road_frame import locate
+from carla_ast.state import EGO, HEADING, OBSTACLE, PEDESTRIAN, VX, VY, Array, D, S, Stage, X, Y
+
+
+@kernel
+def close_step(stage: Stage, episodes: Episodes, rows: Array) -> int:
+    """Accept the world-frame columns written in each row's next frame. Moves the rows still running to the front
+    of `rows`, and returns their number."""
+    rules, running = stage.rules[0], 0
+    for row in rows:
+        step = episodes.steps[row]
+        before, after = episodes.states[row, step], episodes.states[row, step + 1]
+        fraction, struck = NO_CONTACT, 0
+        for actor in range(1, len(after)):
+            touch = sweep(before, after, stage.bodies, EGO, actor)
+            if touch < fraction:
+                fraction, struck = touch, actor
+        for actor in range(len(after)):
+            if struck:
+                _rewind(before[actor], after[actor], fraction)
+            locate(stage, after[actor], before[actor, S])
+        episodes.steps[row] = step + 1
+        episodes.times[row, step + 1] = (step + min(fraction, 1.0)) * rules.step
+        episodes.struck[row] = struck
+        ending = Ending.CONTACT.value if struck else _ending(stage, before, after)
+        if ending == Ending.RUNNING.value and step + 1 >= episodes.horizons[row]:
+            ending = Ending.TIME_UP.value if step + 1 >= rules.horizon else Ending.ABANDONED.value
+        episodes.endings[row] = ending
+        if ending == Ending.RUNNING.value:
+            rows[running] = row
+            running += 1
+    return running
+
+
+@kernel
+def _rewind(before: Array, after: Array, fraction: float) -> None:
+    for column in (X, Y, VX, VY):
+        after[column] = before[column] + fraction * (after[column] - before[column])
+    after[HEADING] = wrap(before[HEADING] + fraction * wrap(after[HEADING] - before[HEADING]))
+
+
+@kernel
+def _ending(stage: Stage, before: Array, after: Array) -> int:
+    bodies = stage.bodies
+    passed_s = after[EGO, S] - bodies[EGO].half_length - stage.rules[0].passed_by
+    all_passed = True
+    for actor in range(1, len(bodies)):
+        if bodies[actor].adversary:
+            if not _is_in_area(stage, after[actor], actor):
+                return Ending.LEFT_AREA.value
+            all_passed &= after[actor, S] <= passed_s
+        if bodies[actor].kind != PEDESTRIAN:
+            for other in range(1, len(bodies)):
+                moves = bodies[other].kind != OBSTACLE
+                if moves and other != actor and sweep(before, after, bodies, actor, other) < NO_CONTACT:
+                    return Ending.BLOCKED.value
+    return Ending.PASSED.value if all_passed else Ending.RUNNING.value
+
+
+@kernel
+def _is_in_area(stage: Stage, state: Array, actor: int) -> bool:
+    body, rules, grid = stage.bodies[actor], stage.rules[0], stage.walkable
+    if not (body.min_s <= state[S] <= body.max_s and body.min_d <= state[D] <= body.max_d):
+        return False
+    if body.kind != PEDESTRIAN or grid.size == 0:
+        return True
+    column = math.floor((state[X] - rules.grid_x) / rules.grid_cell)
+    line = math.floor((state[Y] - rules.grid_y) / rules.grid_cell)
+    return 0 <= column < grid.shape[0] and 0 <= line < grid.shape[1] and grid[column, line]

@@ -1,0 +1,44 @@
+"""The fast kinematic simulator."""
+
+from carla_ast.compiled import kernel
+from carla_ast.episodes import Episodes
+from carla_ast.geometry import clip
+from carla_ast.scenario.road_frame import world_vector
+from carla_ast.simulation.motion import grip, mass, roll, walk
+from carla_ast.simulation.simulator import Simulator
+from carla_ast.state import EGO, OBSTACLE, PEDESTRIAN, Array, S, Stage
+
+
+class Twin(Simulator):
+    def _spawn(self, rows: Array) -> None:
+        """The record is all the state that the twin has."""
+
+    def _advance(self, rows: Array) -> None:
+        move_bodies(self.world.stage, self.episodes, rows)
+
+
+@kernel
+def move_bodies(stage: Stage, episodes: Episodes, rows: Array) -> None:
+    """Write each row's next frame, in the world frame, from its commands."""
+    rules = stage.rules[0]
+    for row in rows:
+        step, seed = episodes.steps[row], episodes.seeds[row]
+        for actor in range(len(stage.bodies)):
+            body = stage.bodies[actor]
+            before, after = episodes.states[row, step, actor], episodes.states[row, step + 1, actor]
+            first = second = 0.0
+            if step >= body.delay_steps:
+                command = episodes.commands[row, step - body.delay_steps, actor]
+                first, second = command[0], command[1]
+            if body.kind == OBSTACLE:
+                for column in range(len(before)):
+                    after[column] = before[column]
+            elif body.kind == PEDESTRIAN:
+                ax, ay = world_vector(stage, before[S], first, second)
+                walk(before, after, body, ax, ay, rules.step)
+            elif actor == EGO:
+                limit = grip(rules, seed)
+                asked = clip(first, -body.max_brake, body.max_acceleration)
+                roll(before, after, body, clip(asked / mass(rules, seed), -limit, limit), second, rules.step)
+            else:
+                roll(before, after, body, first, rules.side * second, rules.step)

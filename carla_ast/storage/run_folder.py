@@ -1,0 +1,81 @@
+"""A run in memory, and reading it from its folder."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from carla_ast.adversary.policy import Policy
+from carla_ast.episodes import Episodes
+from carla_ast.errors import InputError
+from carla_ast.judging.judge import Verdict
+from carla_ast.scenario.files import STORED_NAME, load_scenario
+from carla_ast.scenario.world import World
+from carla_ast.search.repository import Entry
+from carla_ast.storage.policy_file import POLICY_NAME, load_policy
+from carla_ast.storage.tables import from_tables, joined_records
+from carla_ast.summary import FORMAT, Summary
+from carla_ast.validation import validated
+
+SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME = "summary.json", "episodes.parquet", "frames.parquet"
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    folder: Path
+    summary: Summary
+    world: World
+    entries: dict[int, Entry]  # the stored episodes, by number
+    policy: Policy | None
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r}, kinds={self.summary.kinds}, findings={len(self.summary.findings)})"
+
+    @property
+    def failures(self) -> list[Entry]:
+        """The stored avoidable failures."""
+        return [entry for entry in self.entries.values() if entry.verdict == Verdict.AVOIDABLE]
+
+    def records(self, entries: Iterable[Entry]) -> Episodes:
+        return joined_records(self.world, list(entries))
+
+
+def load_run(folder: str | Path | Run) -> Run:
+    if isinstance(folder, Run):
+        return folder
+    folder = Path(folder).expanduser()
+    summary = load_summary(folder)
+    if not (folder / STORED_NAME).is_file():
+        raise InputError(f"The run in {folder} is damaged: {STORED_NAME} is missing.")
+    world = World(load_scenario(folder / STORED_NAME))
+    episodes, frames = _read_table(folder / EPISODES_NAME), _read_table(folder / FRAMES_NAME)
+    try:
+        entries = {entry.episode: entry for entry in from_tables(world, episodes, frames)}
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The run in {folder} is damaged: its tables do not fit together ({error}).") from None
+    policy = load_policy(folder) if (folder / POLICY_NAME).exists() else None
+    return Run(folder, summary, world, entries, policy)
+
+
+def load_summary(folder: Path) -> Summary:
+    path = folder / SUMMARY_NAME
+    if not path.is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {SUMMARY_NAME}.")
+    try:
+        fields = json.loads(path.read_bytes())
+        newer = fields["format"] > FORMAT
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if newer:
+        raise InputError(f"{path} has format {fields['format']}, and this release reads up to {FORMAT}: upgrade it.")
+    return validated(Summary, fields, str(path))
+
+
+def _read_table(path: Path) -> pa.Table:
+    try:
+        return pq.ParquetFile(path).read()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from None

@@ -1,0 +1,79 @@
+"""Writing a run's folder as the run goes, so that it opens whenever the process dies."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from carla_ast.adversary.policy import Policy
+from carla_ast.errors import InputError
+from carla_ast.scenario.files import STORED_NAME, store_scenario
+from carla_ast.scenario.world import World
+from carla_ast.search.repository import Entry
+from carla_ast.storage.atomic import replacing
+from carla_ast.storage.policy_file import POLICY_NAME, save_policy
+from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME, SUMMARY_NAME, Run
+from carla_ast.storage.tables import to_tables
+from carla_ast.summary import Summary
+
+PICTURE_NAME, REPORT_NAME, VALIDATION_NAME = "paths.png", "report.html", "validation.json"
+_DERIVED_FILES = (PICTURE_NAME, REPORT_NAME, VALIDATION_NAME)
+_RUN_FILES = (SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME, POLICY_NAME, *_DERIVED_FILES)
+_LEAST_PAUSE = 1.0  # s between saves
+_PAUSE_PER_SAVE_TIME = 20
+
+
+def check_vacant(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file; give a folder.")
+    taken = [name for name in (*_RUN_FILES, STORED_NAME) if (folder / name).exists()]
+    if taken and not overwrite:
+        if SUMMARY_NAME in taken:
+            raise InputError(f"{folder} already holds a run. Give --resume, --overwrite or another --out.")
+        raise InputError(f"The run would replace {folder / taken[0]}. Give --overwrite or another --out.")
+
+
+class RunWriter:
+    def __init__(self, folder: Path, world: World, earlier: Run | None) -> None:
+        """Carries on with an earlier run in the folder, or else clears it of any."""
+        self._folder, self._world = folder, world
+        self._stored = earlier.entries if earlier else {}
+        self._next_save = 0.0
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in _DERIVED_FILES if earlier else _RUN_FILES:
+                (folder / name).unlink(missing_ok=True)
+            if not earlier:
+                store_scenario(world.scenario, folder)
+        except OSError as error:
+            raise InputError(f"Cannot write to {folder}: {error.strerror}") from None
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next_save
+
+    def save(self, summary: Summary, entries: Sequence[Entry], policy: Policy | None = None) -> None:
+        """The order of the files matters: at every moment, what one names is in the one written before it."""
+        began = time.monotonic()
+        current = {entry.episode: entry for entry in entries}
+        both = self._stored | current
+        episodes, frames = to_tables(self._world, [both[number] for number in sorted(both)])
+        self._write(FRAMES_NAME, frames)
+        self._write(EPISODES_NAME, episodes)
+        if policy:
+            save_policy(policy, self._folder / POLICY_NAME)
+        with replacing(self._folder / SUMMARY_NAME) as draft:
+            draft.write_text(summary.model_dump_json(indent=1), encoding="utf-8")
+        if len(both) > len(current):
+            episodes, frames = to_tables(self._world, entries)
+            self._write(EPISODES_NAME, episodes)
+            self._write(FRAMES_NAME, frames)
+        self._stored = current
+        now = time.monotonic()
+        self._next_save = now + max(_LEAST_PAUSE, _PAUSE_PER_SAVE_TIME * (now - began))
+
+    def _write(self, name: str, table: pa.Table) -> None:
+        with replacing(self._folder / name) as draft:
+            pq.write_table(table, draft, use_dictionary=False)

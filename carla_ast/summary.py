@@ -1,0 +1,70 @@
+"""What a run was asked to do and what came of it: the content of summary.json."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from carla_ast.validation import Strict
+
+FORMAT = 1
+
+
+class Settings(Strict):
+    scenario: str
+    sut: str
+    sut_args: dict[str, Any] = {}
+    method: str
+    method_args: dict[str, Any] = {}
+    simulator: str = "twin"
+    simulator_args: dict[str, Any] = {}
+    steps: int | None = Field(None, ge=1, le=10**12)
+    minutes: float | None = Field(None, gt=0)
+    seed: int = Field(0, ge=0)
+    workers: int = Field(1, ge=1, le=1024)
+
+
+class Tally(BaseModel):
+    planner_steps: int = 0
+    seconds: float = 0.0
+    episodes: int = 0
+    collisions: int = 0
+    verdicts: dict[str, int] = {}  # of the collisions
+    planner_faults: int = 0
+    kinds: int = 0
+    discoveries: list[int] = []  # planner steps spent when each new kind was found
+
+
+class Evaluation(BaseModel):
+    """What the trained adversary does from test starts that it never trained on."""
+
+    episodes: int
+    avoidable_rate: float
+    kinds: int
+    collision_rate: float  # the paper's CR
+    rss_improper: float  # RSS_Prop
+    path_diversity: float | None  # PTD, in metres; None with fewer than two collisions
+    jerk: float
+
+
+class Finding(BaseModel):
+    """Avoidable failures that share a cause."""
+
+    number: int  # from 1, the most important first
+    sentence: str
+    kinds: int
+    episodes: list[int]  # the stored failures that belong to it
+    example: int  # the simplest and most natural of them
+    worst_impact_speed: float
+    naturalness: Literal["ordinary", "unusual", "rare"]  # of the example
+
+
+class Summary(Tally):
+    format: int = FORMAT
+    partial: bool  # the run is still going, or was stopped early
+    stopped_by: str | None = None
+    settings: Settings
+    versions: dict[str, str]
+    findings: list[Finding] = []
+    evaluation: Evaluation | None = None
+    curves: dict[str, list[float]] = {}  # of training, by name
+    notes: dict[str, float | str] = {}  # what the method wants the user to know, by label

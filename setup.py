@@ -1,0 +1,80 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+# CARLA has a top-level `agents` of its own, so these folders install inside our package.
+NESTED = ("agents", "sut_adapters", "scenarios")
+
+PLANNERS = {
+    "idm": "idm:Idm",
+    "sound": "sound:Sound",
+    "near_side_only": "defects:NearSideOnly",
+    "static_filter": "defects:StaticFilter",
+    "fast_filter": "defects:FastFilter",
+    "late": "defects:Late",
+    "parallel": "defects:Parallel",
+    "carla-behavior": "carla_agents:Behavior",
+    "carla-basic": "carla_agents:Basic",
+    "carla-autopilot": "carla_agents:Autopilot",
+    "carla-leaderboard": "carla_agents:Leaderboard",
+}
+METHODS = {
+    "paper": "paper.three_stages:ThreeStages",
+    "written": "written:Written",
+}
+SIMULATORS = {
+    "twin": "twin:Twin",
+    "carla": "carla.simulator:CarlaSimulator",
+}
+
+REQUIREMENTS = [
+    "carla>=0.9.15,<0.10",
+    "dtaidistance>=2.3.12",
+    "gymnasium>=1.1",
+    "lxml>=5",
+    "matplotlib>=3.8",
+    "numba>=0.61",
+    "numpy>=1.26",
+    "opencv-python-headless>=4.9",
+    "platformdirs>=4",
+    "py_trees>=2.2",
+    "pyarrow>=16",
+    "pydantic>=2.7",
+    "rich>=13.7",
+    "ruamel.yaml>=0.18",
+    "safetensors>=0.4",
+    "scenariogeneration>=0.16.7",
+    "shapely>=2.1",
+    "torch>=2.5,<2.14",
+    "typer>=0.15",
+]
+EXTRAS = {
+    "test": ["hypothesis", "msgpack", "mypy", "pytest", "pytest-xdist", "ruff"],
+}
+
+
+def entry_points(package: str, table: dict[str, str]) -> list[str]:
+    return [f"{name} = carla_ast.{package}.{target}" for name, target in table.items()]
+
+
+setup(
+    name="carla-ast",
+    version="0.1.0",
+    description="Find out how a driving planner fails around pedestrians",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.10",
+    packages=find_packages(include=["carla_ast*"])
+    + [f"carla_ast.{name}" for name in find_packages(include=[f"{folder}*" for folder in NESTED])],
+    package_dir={"carla_ast": "carla_ast"} | {f"carla_ast.{folder}": folder for folder in NESTED},
+    package_data={"": ["py.typed", "*.yaml", "*.xodr", "*.html", "*.css", "*.js", "*.jinja", "*.txt"]},
+    install_requires=REQUIREMENTS,
+    extras_require=EXTRAS,
+    entry_points={
+        "console_scripts": ["carla-ast = carla_ast.cli:main"],
+        "carla_ast.planners": entry_points("sut_adapters", PLANNERS),
+        "carla_ast.methods": entry_points("agents", METHODS),
+        "carla_ast.simulators": entry_points("simulation", SIMULATORS),
+    },
+)

@@ -1,0 +1,1 @@
+"""Planners under test. They are registered as entry points in setup.py."""

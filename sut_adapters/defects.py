@@ -1,0 +1,31 @@
+"""The sound planner, each time with one planted defect that makes it overlook some hazards."""
+
+from carla_ast.planning.contract import Observations
+from carla_ast.state import Array
+
+from .sound import MARGIN, Sighting, Sound
+
+
+class NearSideOnly(Sound):
+    def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
+        return (sighting.offset > 0) & (sighting.clearance > -MARGIN)
+
+
+class StaticFilter(Sound):
+    def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
+        return sighting.pace < 0.1
+
+
+class FastFilter(Sound):
+    def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
+        return sighting.pace > 2.5
+
+
+class Late(Sound):
+    def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
+        return sighting.age < 1.9
+
+
+class Parallel(Sound):
+    def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
+        return (sighting.clearance > 0) & (sighting.along > 0.8) & (sighting.ego_speed > 6)
