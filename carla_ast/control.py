@@ -13,7 +13,7 @@ _STEEPEST_APPROACH = 0.5  # rad
 
 @kernel
 def steer_to_line(stage: Stage, state: Array, body: Record, d: float, period: float) -> float:
-    """The steering angle, positive away from the near kerb, that brings a vehicle to the offset d and holds it there."""
+    """The steering angle, positive away from the near kerb, that brings a vehicle to the offset d and holds it."""
     rules, pace = stage.rules[0], speed(state)
     travel = max(pace * period, 0.5)
     turn = route_point(stage.route, state[S] + travel)[4] - route_point(stage.route, state[S])[4]

@@ -33,7 +33,7 @@ def avoidable_failure(world: World, episodes: Episodes, judgements: Array) -> Ar
 class AdversaryVectorEnv(VectorEnv[Array, Array, Array]):
     """Each adversary observes SENSES numbers and takes two actions in [-1, 1]. `info` has `verdict` and `kind`."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 - Gymnasium's own declaration
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,

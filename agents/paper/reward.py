@@ -29,7 +29,7 @@ class PaperReward:
         last = episodes.latest()[..., [X, Y]]
         distance = np.linalg.norm(last[:, world.adversaries] - last[:, [EGO]], axis=2).min(axis=1)
         shared = E1 * rss_improper(episodes) + E3 * mean_jerk(world, episodes)
-        for row in np.flatnonzero(episodes.steps):
+        for row in np.flatnonzero(episodes.steps).tolist():
             if episodes.struck[row]:
                 rewards[row][-1] = shared[row] + E2 * self.repository.add(struck_path(episodes, row))
             else:

@@ -59,7 +59,8 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
     if not failures:
         return []
     missed = _missed_frames(world, Episodes.join([entry.record for entry in failures]))
-    waiting, groups = np.ones(len(failures), dtype=bool), []
+    waiting = np.ones(len(failures), dtype=bool)
+    groups: list[Group] = []
     while len(groups) < _MOST_CAUSES and len(missed.rows):
         cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], reactions.heeded)
         members = _explained(cause, missed, len(failures))

@@ -22,7 +22,7 @@ def shrink_examples(meter: Meter, groups: Sequence[Group]) -> None:
         for index, group in enumerate(groups):
             results = meter.run(_simpler_trials(group, examples[index], shares))
             same = (results.judgements["verdict"] == Verdict.AVOIDABLE) & group.explains(results.episodes)
-            choices = [examples[index], *map(results.entry, np.flatnonzero(same))]
+            choices = [examples[index], *map(results.entry, np.flatnonzero(same).tolist())]
             examples[index] = choices[int(group.oddness(choices).argmin())]
             meter.repository.keep(examples[index])
 

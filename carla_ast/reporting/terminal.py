@@ -44,7 +44,9 @@ def print_summary(run: Run) -> None:
     spent = f"{summary.planner_steps:,} planner steps ({summary.episodes:,} episodes, {summary.seconds:.0f} s)"
     if summary.kinds:
         failures = summary.verdicts["avoidable"]
-        console.print(f"{failures:,} avoidable failures of {summary.kinds:,} kinds in {spent}", style="bold")
+        console.print(
+            f"{_count(failures, 'avoidable failure')} of {_count(summary.kinds, 'kind')} in {spent}", style="bold"
+        )
     else:
         console.print(f"No avoidable failure found in {spent}", style="bold")
     if summary.partial:
@@ -54,6 +56,10 @@ def print_summary(run: Run) -> None:
             console.print()
             console.print(table)
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _table(*columns: str) -> Table:

@@ -1,4 +1,4 @@
-"""Between the world frame and the road frame, which is bent along the ego's route and runs straight on past its ends."""
+"""Between the world frame and the road frame, which bends with the ego's route and runs straight past its ends."""
 
 import numpy as np
 

@@ -20,7 +20,7 @@ def evaluate(meter: Meter, strategy: Strategy, seed: int) -> Evaluation | None:
     if not episodes.size:
         return None
     paths = DiversePaths()
-    for row in np.flatnonzero(episodes.struck):
+    for row in np.flatnonzero(episodes.struck).tolist():
         paths.add(struck_path(episodes, row))
     return Evaluation(
         episodes=episodes.size,

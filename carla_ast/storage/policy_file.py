@@ -17,7 +17,7 @@ POLICY_NAME = "policy.safetensors"
 
 
 def save_policy(policy: Policy, path: Path) -> None:
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     for index, (weight, bias) in enumerate(policy.network.layers):
         tensors |= {f"layers.{index}.weight": weight, f"layers.{index}.bias": bias}
     with replacing(path) as draft:

@@ -1,0 +1,1 @@
+"""What `carla-ast bench` measures."""
