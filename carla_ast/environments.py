@@ -13,21 +13,57 @@ from carla_ast.adversary.senses import SENSES, observe
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.errors import InputError, PlannerError
 from carla_ast.judging.judge import Verdict, judge
+from carla_ast.judging.kinds import NO_KIND
 from carla_ast.noise import draw_seeds
 from carla_ast.planning.batched import MOST_SLOTS
 from carla_ast.planning.loading import PlannerSpec
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
+from carla_ast.simulation.simulator import Simulator
 from carla_ast.state import Array
 
 Reward = Callable[[World, Episodes, Array], Array]  # from the episodes so far and their judgements, one for each
-_SENSE_LIMIT = 1e3
+SENSE_LIMIT = 1e3
 
 
 def avoidable_failure(world: World, episodes: Episodes, judgements: Array) -> Array:
     """1 for a collision that the careful driver would have avoided, else 0."""
     return (judgements["verdict"] == Verdict.AVOIDABLE).astype(float)
+
+
+class Arena:
+    """A batch of episodes that a learner steps. It draws from `starts`, or else from the scenario's ranges."""
+
+    def __init__(self, simulator: Simulator, size: int, reward: Reward, starts: Array | None = None) -> None:
+        self.simulator, self.world, self.size = simulator, simulator.world, size
+        self._reward, self._starts = reward, starts
+
+    def reset(self, rng: np.random.Generator) -> None:
+        self.simulator.initialise(*self._draw(rng, self.size))
+
+    def restart(self, rng: np.random.Generator, rows: Array) -> None:
+        if len(rows):
+            self.simulator.restart(rows, *self._draw(rng, len(rows)))
+
+    def step(self, actions: Array) -> tuple[Array, Array]:
+        """Rewards and judgements, for actions [size, adversaries, 2]."""
+        world = self.world
+        commands = np.zeros((self.size, world.actors, 2))
+        commands[:, world.adversaries] = np.reshape(actions, (self.size, -1, 2)) * world.action_scale
+        if not np.isfinite(commands).all():
+            raise InputError("Actions must be finite numbers.")
+        self.simulator.step(commands)
+        judgements = judge(world, self.simulator.episodes)
+        return self._reward(world, self.simulator.episodes, judgements), judgements
+
+    def observe(self) -> Array:
+        """[size, adversaries, SENSES]."""
+        return observe(self.world, self.simulator.episodes, np.arange(self.size)).clip(-SENSE_LIMIT, SENSE_LIMIT)
+
+    def _draw(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+        starts = self.world.draw_starts(rng, count) if self._starts is None else rng.choice(self._starts, count)
+        return starts, draw_seeds(rng, count)
 
 
 class AdversaryVectorEnv(VectorEnv[Array, Array, Array]):
@@ -45,32 +81,26 @@ class AdversaryVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> None:
         if not 1 <= num_envs <= MOST_SLOTS:
             raise InputError(f"num_envs must be from 1 to {MOST_SLOTS}, not {num_envs}.")
-        self.world, self.num_envs, self._reward = World(load_scenario(scenario)), num_envs, reward
+        self.world, self.num_envs = World(load_scenario(scenario)), num_envs
         self.simulator = Setup(self.world, sut, sut_args or {}).open()
+        self._arena = Arena(self.simulator, num_envs, reward)
         adversaries = len(self.world.adversaries)
-        self.single_observation_space = Box(-_SENSE_LIMIT, _SENSE_LIMIT, (adversaries * SENSES,))
+        self.single_observation_space = Box(-SENSE_LIMIT, SENSE_LIMIT, (adversaries * SENSES,))
         self.single_action_space = Box(-1.0, 1.0, (adversaries * 2,))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self.simulator.initialise(*self._draw(self.num_envs))
+        self._arena.reset(self.np_random)
         return self._observe(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        simulator, world = self.simulator, self.world
+        simulator = self.simulator
         finished = np.flatnonzero(simulator.is_terminal())
-        commands = np.zeros((self.num_envs, world.actors, 2))
-        commands[:, world.adversaries] = np.reshape(actions, (self.num_envs, -1, 2)) * world.action_scale
-        if not np.isfinite(commands).all():
-            raise InputError("Actions must be finite numbers.")
-        simulator.step(commands)
-        if len(finished):
-            simulator.restart(finished, *self._draw(len(finished)))
-        judgements = judge(world, simulator.episodes)
-        rewards = self._reward(world, simulator.episodes, judgements)
-        rewards[finished] = 0.0
+        rewards, judgements = self._arena.step(actions)
+        self._arena.restart(self.np_random, finished)
+        rewards[finished], judgements["verdict"][finished], judgements["kind"][finished] = 0.0, Verdict.NONE, NO_KIND
         truncated = simulator.episodes.endings == Ending.TIME_UP
         info = {"verdict": judgements["verdict"], "kind": judgements["kind"]}
         info |= {f"_{key}": np.ones(self.num_envs, dtype=bool) for key in info}
@@ -79,14 +109,10 @@ class AdversaryVectorEnv(VectorEnv[Array, Array, Array]):
     def close_extras(self, **_: Any) -> None:
         self.simulator.close()
 
-    def _draw(self, count: int) -> tuple[Array, Array]:
-        return self.world.draw_starts(self.np_random, count), draw_seeds(self.np_random, count)
-
     def _observe(self) -> Array:
         for text in self.simulator.driver.faults.values():
             raise PlannerError(f"The planner failed:\n{text}")
-        senses = observe(self.world, self.simulator.episodes, np.arange(self.num_envs))
-        return senses.reshape(self.num_envs, -1).clip(-_SENSE_LIMIT, _SENSE_LIMIT)
+        return self._arena.observe().reshape(self.num_envs, -1)
 
 
 class AdversaryEnv(gymnasium.Env[Array, Array]):

@@ -1,0 +1,1 @@
+"""Adversaries trained by PPO or SAC, from Stable-Baselines3."""
