@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+import carla_ast
+
+Out = Annotated[Path | None, Option(metavar="DIR", show_default="runs/bench-NAME", help="The folder for the results.")]
+Quick = Annotated[bool, Option("--quick", help="A small version, to see that it works.")]
+
+command = Typer(no_args_is_help=True, help="Measure the search, the paper's method or the speed.")
+
+
+@command.command()
+def defects(out: Out = None, quick: Quick = False) -> None:
+    """Each search method against planners with planted defects."""
+    carla_ast.bench("defects", out=out, quick=quick)
+
+
+@command.command()
+def paper(out: Out = None, quick: Quick = False) -> None:
+    """The paper's tables and figures, ours beside the published ones."""
+    carla_ast.bench("paper", out=out, quick=quick)
+
+
+@command.command()
+def speed(out: Out = None, quick: Quick = False) -> None:
+    """Steps a second, start-up time and memory."""
+    carla_ast.bench("speed", out=out, quick=quick)

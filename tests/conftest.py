@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import carla_ast
+from carla_ast.scenario.world import World
+
+# Test files run side by side, and a pool of threads in each would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# No deadline, since an example may have to compile a kernel. For a long hunt: --hypothesis-profile thorough.
+settings.register_profile(
+    "quick",
+    max_examples=50,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000, derandomize=False)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def crosswalk():
+    """The World of the shipped scenario."""
+    return World(carla_ast.load_scenario("crosswalk"))
+
+
+@pytest.fixture(scope="session")
+def stored_run(tmp_path_factory):
+    """A finished Run that holds avoidable failures. It is shared: copy its folder before writing there."""
+    return carla_ast.run("crosswalk", "late", steps=10_000, seed=1, out=tmp_path_factory.mktemp("run"), quiet=True)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """`cli("run", "--sut", "idm", ...)` runs the command line in tmp_path, and returns the CompletedProcess."""
+
+    def call(*arguments):
+        command = [sys.executable, "-m", "carla_ast", *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    return call
