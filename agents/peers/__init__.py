@@ -1,0 +1,1 @@
+"""Search methods from the literature, against which the default search is measured."""

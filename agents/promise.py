@@ -1,0 +1,74 @@
+"""How near an episode came to an avoidable failure, and to which kind: the slope that searches climb."""
+
+import math
+
+import numpy as np
+
+from carla_ast.compiled import kernel
+from carla_ast.episodes import Episodes
+from carla_ast.geometry import extents, norm, speed
+from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_travel
+from carla_ast.judging.hazard import relation
+from carla_ast.judging.judge import Verdict, hazard_onset
+from carla_ast.judging.kinds import kind_of
+from carla_ast.scenario.world import World
+from carla_ast.state import EGO, YAW, Array, S, Stage
+
+WORST = -20.0
+_MARGIN_WEIGHT = 0.2  # a metre that the careful driver lacks, against a metre by which the ego misses
+
+
+def promise(world: World, episodes: Episodes, judgements: Array) -> tuple[Array, Array]:
+    """The kind that each episode is or came nearest to, and its score.
+
+    An avoidable failure scores from 1 to 2, by the careful driver's margin. Any other episode scores from WORST to 0:
+    less by how far the moving ego's bumper missed, and by how much room the careful driver would have lacked.
+    """
+    kinds, scores = np.zeros(episodes.size, dtype=np.int64), np.full(episodes.size, WORST)
+    _score(world.stage, episodes, judgements, kinds, scores)
+    return kinds, scores
+
+
+@kernel
+def _score(stage: Stage, episodes: Episodes, judgements: Array, kinds: Array, scores: Array) -> None:
+    bodies = stage.bodies
+    for row in range(len(kinds)):
+        if judgements[row].verdict == Verdict.AVOIDABLE.value:
+            kinds[row], scores[row] = judgements[row].kind, 2.0 - math.exp(-judgements[row].margin)
+            continue
+        frames = episodes.states[row, : episodes.steps[row] + 1]
+        for actor in range(1, len(bodies)):
+            if not bodies[actor].adversary:
+                continue
+            frame, miss = _nearest_to_bumper(frames, bodies, actor)
+            if -miss <= scores[row]:
+                continue
+            margin = judgements[row].margin
+            if actor != episodes.struck[row] or math.isnan(margin):
+                onset = frames[hazard_onset(frames[: frame + 1], bodies, actor), EGO]
+                near_edge = frames[frame, actor, S] - extents(bodies[actor], frames[frame, actor, YAW])[0]
+                stop = onset[S] + bodies[EGO].half_length + careful_travel(speed(onset), math.inf, FULL_BRAKE)[0]
+                margin = near_edge - stop
+            score = _MARGIN_WEIGHT * min(margin, 0.0) - miss
+            if score > scores[row]:
+                kinds[row], scores[row] = kind_of(stage, frames[frame], actor), score
+
+
+@kernel
+def _nearest_to_bumper(frames: Array, bodies: Array, actor: int) -> tuple[int, float]:
+    nearest, least = 0, math.inf
+    earlier_room, earlier_clearance = -1.0, 0.0
+    for index in range(len(frames)):
+        frame = frames[index]
+        gap, _, clearance, _ = relation(frame, bodies, actor, 0.0)
+        room, miss = gap - extents(bodies[actor], frame[actor, YAW])[0], math.inf
+        if speed(frame[EGO]) >= STOPPED:
+            if room > 0.0:
+                miss = norm(room, max(clearance, 0.0))
+            elif earlier_room > 0.0:  # the bumper drew level between two frames
+                share = earlier_room / (earlier_room - room)
+                miss = max(earlier_clearance + share * (clearance - earlier_clearance), 0.0)
+        if miss < least:
+            nearest, least = index, miss
+        earlier_room, earlier_clearance = room, clearance
+    return nearest, least
