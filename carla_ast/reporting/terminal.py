@@ -7,15 +7,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from carla_ast.reporting.wording import ACQUITTALS, effort, headline, kmh
 from carla_ast.search.meter import Meter
 from carla_ast.storage.run_folder import Run
 from carla_ast.summary import Evaluation, Summary
-
-ACQUITTALS = {
-    "unavoidable": "a careful driver would have hit too",
-    "side": "they ran into its side or rear",
-    "stopped": "the car had already stopped",
-}
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -41,14 +36,8 @@ def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
 
 def print_summary(run: Run) -> None:
     console, summary = plain_console(), run.summary
-    spent = f"{summary.planner_steps:,} planner steps ({summary.episodes:,} episodes, {summary.seconds:.0f} s)"
-    if summary.kinds:
-        failures = summary.verdicts["avoidable"]
-        console.print(
-            f"{_count(failures, 'avoidable failure')} of {_count(summary.kinds, 'kind')} in {spent}", style="bold"
-        )
-    else:
-        console.print(f"No avoidable failure found in {spent}", style="bold")
+    console.print(headline(summary), style="bold")
+    console.print(effort(summary))
     if summary.partial:
         console.print("The run is partial: it stopped early. --resume goes on with it.", style="yellow")
     for table in (_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)):
@@ -58,10 +47,6 @@ def print_summary(run: Run) -> None:
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _table(*columns: str) -> Table:
     return Table(*columns, box=None, pad_edge=False)
 
@@ -69,7 +54,7 @@ def _table(*columns: str) -> Table:
 def _findings(summary: Summary) -> Table:
     table = _table("", "Finding", "Kinds", "Worst impact", "Example")
     for finding in summary.findings:
-        impact = f"{finding.worst_impact_speed * 3.6:.0f} km/h"
+        impact = kmh(finding.worst_impact_speed)
         table.add_row(str(finding.number), finding.sentence, f"{finding.kinds:,}", impact, finding.naturalness)
     return table
 

@@ -1,0 +1,73 @@
+"""An episode as the page and the videos show it: its frames, the signals beside them, and the careful driver."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from carla_ast.episodes import Episodes
+from carla_ast.judging.careful_driver import FULL_BRAKE, careful_travel, time_to_slow
+from carla_ast.judging.judge import Verdict
+from carla_ast.judging.metrics import time_to_collision
+from carla_ast.judging.rss import rss_timeline
+from carla_ast.reporting.scenery import on_road
+from carla_ast.scenario.world import World
+from carla_ast.simulation.motion import grip
+from carla_ast.state import EGO, HEADING, VX, VY, Array, D, Record, S, X, Y
+
+_GHOST_STEP = 0.1  # s
+
+
+class Ghost(NamedTuple):
+    """The careful driver, from the hazard's onset until it stands."""
+
+    times: Array
+    poses: Array  # [times, 3]: x, y, heading
+    speeds: Array
+
+
+class Playback(NamedTuple):
+    times: Array
+    frames: Array  # [frames, actors, COLUMNS]
+    poses: Array  # [frames, actors, 3]: x, y, unwrapped heading
+    speeds: Array  # [frames, actors]
+    asked: Array  # [frames - 1]: the acceleration that the planner asked for
+    ttc: Array
+    dangerous: Array
+    improper: Array
+    focus: int  # the actor that was struck, or else came closest
+    heading: float  # of the road where they met; views turn this to the right
+    ghost: Ghost | None
+
+
+def playbacks(world: World, records: Episodes, judgements: Array) -> list[Playback]:
+    ttc, (dangerous, improper) = time_to_collision(world, records), rss_timeline(records)
+    shown = []
+    for row in range(records.size):
+        frames, end = records.frames(row), records.steps[row] + 1
+        poses, times = frames[..., [X, Y, HEADING]], records.times[row, :end]
+        poses[..., 2] = np.unwrap(poses[..., 2], axis=0)
+        speeds = np.hypot(frames[..., VX], frames[..., VY])
+        distances = np.linalg.norm(poses[:, 1:, :2] - poses[:, :1, :2], axis=-1)
+        focus = int(records.struck[row] or distances.min(axis=0).argmin() + 1)
+        meeting = frames[distances[:, focus - 1].argmin(), EGO]
+        heading = on_road(world, meeting[[S]], 0.0)[0, HEADING]
+        ghost = _ghost(world, frames, times, records.seeds[row], judgements[row])
+        signals = records.commands[row, : end - 1, EGO, 0], ttc[row, :end], dangerous[row, :end], improper[row, :end]
+        shown.append(Playback(times, frames, poses, speeds, *signals, focus, heading, ghost))
+    return shown
+
+
+def _ghost(world: World, frames: Array, times: Array, seed: int, judgement: Record) -> Ghost | None:
+    onset = judgement["onset_time"]
+    if judgement["verdict"] == Verdict.NONE or math.isnan(onset):
+        return None
+    ego = frames[np.searchsorted(times, onset), EGO]
+    brake = min(FULL_BRAKE, world.bodies[EGO]["max_brake"], grip(world.stage.rules[0], seed))
+    speed = math.hypot(ego[VX], ego[VY])
+    duration = time_to_slow(speed, 0.0, brake)
+    elapsed = np.linspace(0.0, duration, math.ceil(duration / _GHOST_STEP) + 1)
+    distances, speeds = np.transpose([careful_travel(speed, each, brake) for each in elapsed.tolist()])
+    poses = on_road(world, ego[S] + distances, ego[D])[:, [X, Y, HEADING]]
+    poses[:, 2] = np.unwrap(poses[:, 2])
+    return Ghost(onset + elapsed, poses, speeds)
