@@ -1,0 +1,95 @@
+"""Compare stored runs of several planners or versions."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rich.table import Table
+
+from carla_ast.comparison import CONFIDENCE, MEASURES, Comparison, Contender
+from carla_ast.errors import InputError
+from carla_ast.reporting.terminal import plain_console
+from carla_ast.storage.run_folder import SUMMARY_NAME, Run, load_run
+
+_CONDITIONS: dict[str, Callable[[Run], object]] = {
+    "scenario": lambda run: run.world.scenario,
+    "method": lambda run: (run.summary.settings.method, run.summary.settings.method_args),
+    "budget": lambda run: (run.summary.settings.steps, run.summary.settings.minutes),
+    "simulator": lambda run: run.summary.settings.simulator,
+}
+
+
+def compare(*folders: str | Path | Run, quiet: bool = False) -> Comparison:
+    """Put runs side by side. Runs that differ only in their seed are pooled; a folder of runs is kept apart."""
+    groups: list[tuple[Path | None, list[Run]]] = []
+    for folder in folders:
+        parent, runs = _open(folder)
+        for run in runs:
+            pool = next((pool for home, pool in groups if home == parent and _belongs(run, pool)), None)
+            if pool is None:
+                groups.append((parent, [run]))
+            else:
+                pool.append(run)
+    runs = [run for _, pool in groups for run in pool]
+    if len(runs) < 2:
+        raise InputError("Give at least two runs to compare, or a folder that holds them.")
+    comparison = Comparison([Contender(_label(home, pool, groups), pool) for home, pool in groups], _caveats(runs))
+    if not quiet:
+        _print(comparison)
+    return comparison
+
+
+def _open(folder: str | Path | Run) -> tuple[Path | None, list[Run]]:
+    if not isinstance(folder, Run):
+        path = Path(folder).expanduser()
+        inner = sorted(path.glob(f"*/{SUMMARY_NAME}"))
+        if inner and not (path / SUMMARY_NAME).exists():
+            return path, [load_run(summary.parent) for summary in inner]
+    return None, [load_run(folder)]
+
+
+def _belongs(run: Run, pool: Sequence[Run]) -> bool:
+    """A seed that comes twice marks another version under the same name."""
+    alike = all(condition(run) == condition(pool[0]) for condition in (_planner, *_CONDITIONS.values()))
+    return alike and run.summary.settings.seed not in {other.summary.settings.seed for other in pool}
+
+
+def _planner(run: Run) -> str:
+    settings = run.summary.settings
+    return " ".join([settings.sut, *(f"{key}={value}" for key, value in sorted(settings.sut_args.items()))])
+
+
+def _label(home: Path | None, pool: list[Run], groups: list[tuple[Path | None, list[Run]]]) -> str:
+    name = _planner(pool[0])
+    namesakes = [other_home for other_home, other in groups if _planner(other[0]) == name]
+    if len(namesakes) == 1:
+        return name
+    return f"{name} ({home if home and namesakes.count(home) == 1 else pool[0].folder})"
+
+
+def _caveats(runs: Sequence[Run]) -> list[str]:
+    uneven = [
+        f"The runs differ in {name}, so a difference may not be the planner's."
+        for name, condition in _CONDITIONS.items()
+        if any(condition(run) != condition(runs[0]) for run in runs)
+    ]
+    return uneven + [f"{run.folder} is partial: it stopped early." for run in runs if run.summary.partial]
+
+
+def _print(comparison: Comparison) -> None:
+    baseline, *others = contenders = comparison.contenders
+    table = Table(box=None, pad_edge=False)
+    for heading in ("", *(one.label for one in contenders)):
+        table.add_column(heading, overflow="fold")
+    table.add_row("Seeds", *(str(len(one.runs)) for one in contenders))
+    measures = [one.measures for one in contenders]
+    for name in MEASURES:
+        table.add_row(name, *(str(each[name] or "-") for each in measures))
+    if others:
+        table.add_row("Kinds not in the first", "", *(str(len(one.kinds - baseline.kinds)) for one in others))
+        table.add_row("Change in kinds", "", *(str(one.change_from(baseline)) for one in others))
+        table.add_row("Against the first", "", *(one.verdict_against(baseline) for one in others))
+    console = plain_console()
+    console.print(table)
+    console.print(f"\nMeans over seeds, with {CONFIDENCE:.0%} intervals.")
+    for caveat in comparison.caveats:
+        console.print(caveat, style="yellow")
