@@ -1,12 +1,16 @@
 """Reading and writing scenario files."""
 
+import shutil
 from importlib.resources import files
 from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
 from carla_ast.errors import InputError
+from carla_ast.maps.finding import find_map
+from carla_ast.scenario.protocols import fixed_test
 from carla_ast.scenario.schema import Scenario
+from carla_ast.storage.atomic import replacing
 from carla_ast.validation import validated
 
 MOST_BYTES = 200_000
@@ -21,10 +25,13 @@ def shipped_scenarios() -> dict[str, Path]:
 
 
 def load_scenario(scenario: ScenarioSpec) -> Scenario:
-    """A scenario from its file, or a shipped one by name."""
+    """A scenario from its file, or a shipped one by name. With `@40` after it, its protocol's fixed test at 40 km/h."""
     if isinstance(scenario, Scenario):
         return scenario
     shipped, path = shipped_scenarios(), Path(scenario).expanduser()
+    name, at, speed = str(scenario).rpartition("@")
+    if at and not path.is_file() and speed.replace(".", "", 1).isdecimal():
+        return fixed_test(load_scenario(name), float(speed))
     if not path.is_file():
         if str(scenario).lower() not in shipped:
             raise InputError(f"No scenario or file {str(scenario)!r}. Known scenarios: {', '.join(shipped)}.")
@@ -37,9 +44,26 @@ def load_scenario(scenario: ScenarioSpec) -> Scenario:
         raise InputError(f"{path}: cannot be read as YAML: {error}") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path}: expected a scenario's fields (name, ego, actors, ...), one `field: value` a line.")
-    return validated(Scenario, fields, str(path))
+    loaded = validated(Scenario, fields, str(path))
+    return loaded.model_copy(update={"place": find_map(loaded.place, path.parent)}) if loaded.place else loaded
+
+
+def write_scenario(scenario: Scenario, path: Path) -> None:
+    """With every default spelt out, and with a copy of its map beside it, so that the two can be moved together."""
+    fields = scenario.model_dump(mode="json")
+    if scenario.place:
+        place = find_map(scenario.place, Path())
+        fields["place"] = place.model_dump() | {"map": map_beside(path).name}
+        with replacing(map_beside(path)) as draft:
+            shutil.copyfile(place.map, draft)
+    with replacing(path) as draft:
+        YAML().dump(fields, draft)
+
+
+def map_beside(scenario_file: Path) -> Path:
+    return scenario_file.with_name(f"{scenario_file.stem}-map.xodr")
 
 
 def store_scenario(scenario: Scenario, folder: Path) -> None:
-    """Write all that `load_scenario(folder / STORED_NAME)` needs, with every default spelt out."""
-    YAML().dump(scenario.model_dump(mode="json"), folder / STORED_NAME)
+    """Write all that `load_scenario(folder / STORED_NAME)` needs."""
+    write_scenario(scenario, folder / STORED_NAME)

@@ -1,6 +1,6 @@
 """The geometry of the place where a scenario plays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +23,18 @@ class Lane:
 
 
 @dataclass(frozen=True)
+class Mapped:
+    """What a road has only if it comes from a map."""
+
+    opendrive: str = field(repr=False)
+    town: str | None
+    s: Array  # [points]: the road-frame position of each of the route's points
+    heights: Array  # [points]
+    in_junction: Array  # bool [points]
+    on_verge: bool = False  # pedestrians start beside the map's lanes, on ground that it does not describe
+
+
+@dataclass(frozen=True)
 class Road:
     route: Array  # [points, 2]: the centre of the ego's lane, in the world frame
     first_s: float  # road-frame position of the route's first point
@@ -32,26 +44,37 @@ class Road:
     crosswalks: tuple[Array, ...] = ()  # outlines, [corners, 2] in the world frame
     left_hand: bool = False  # the near kerb is on the left, so the road frame is mirrored
     walkable: "BaseGeometry | None" = None  # in the world frame; None where all ground is
+    mapped: Mapped | None = None  # None on a scenario's own straight road
 
     @property
     def own_lane(self) -> Lane:
         return min(self.lanes, key=lambda lane: abs(lane.d - self.route_d))
 
+    def height_at(self, s: Array) -> Array:
+        return np.interp(s, self.mapped.s, self.mapped.heights) if self.mapped else np.zeros_like(s)
+
+
+def stretch_needed(scenario: Scenario) -> tuple[float, float]:
+    """The range of x that the route is to cover."""
+    fastest = 2 * max(scenario.road.speed_limit, scenario.ego.start.speed[1])
+    return scenario.ego.start.x[0] - _RUN_OUT, scenario.ego.start.x[1] + fastest * scenario.duration + _RUN_OUT
+
 
 def build_road(scenario: Scenario) -> Road:
+    if scenario.place:
+        from carla_ast.maps.laying import lay
+
+        return lay(scenario, scenario.place)
     spec = scenario.road
-    own_lanes = spec.lanes - (spec.lanes // 2 if spec.oncoming_lanes is None else spec.oncoming_lanes)
     lanes = tuple(
-        Lane(spec.kerb + (index + 0.5) * spec.lane_width, spec.lane_width, index >= own_lanes)
+        Lane(spec.kerb + (index + 0.5) * spec.lane_width, spec.lane_width, index >= spec.own_lanes)
         for index in range(spec.lanes)
     )
-    first = scenario.ego.start.x[0] - _RUN_OUT
-    fastest = 2 * max(spec.speed_limit, scenario.ego.start.speed[1])
-    last = scenario.ego.start.x[1] + fastest * scenario.duration + _RUN_OUT
+    first, last = stretch_needed(scenario)
     crosswalks: tuple[Array, ...] = ()
     if spec.crosswalk is not None:
         near, far = spec.kerb, spec.kerb + spec.lanes * spec.lane_width
         begin, end = spec.crosswalk - _CROSSWALK_WIDTH / 2, spec.crosswalk + _CROSSWALK_WIDTH / 2
         crosswalks = (np.array([[begin, near], [end, near], [end, far], [begin, far]]),)
-    route = np.array([[first, lanes[0].d], [last, lanes[0].d]])
-    return Road(route, first, lanes[0].d, lanes, spec.speed_limit, crosswalks)
+    route_d = lanes[spec.ego_lane].d
+    return Road(np.array([[first, route_d], [last, route_d]]), first, route_d, lanes, spec.speed_limit, crosswalks)

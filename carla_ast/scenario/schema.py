@@ -1,6 +1,8 @@
 """What a scenario file may say. Positions are in the road frame: x along the route, y away from the near kerb."""
 
+import filecmp
 import math
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -58,6 +60,7 @@ class StraightRoad(Strict):
     kerb: Number = 2.0
     lanes: int = Field(4, ge=1, le=16)
     oncoming_lanes: int | None = Field(None, ge=0)  # the far half of the lanes, unless given
+    ego_lane: int = Field(0, ge=0)  # counted from the near kerb
     lane_width: Size = 3.5
     speed_limit: Size = 13.9
     crosswalk: Number | None = None
@@ -66,7 +69,42 @@ class StraightRoad(Strict):
     def _leave_the_ego_a_lane(self) -> "StraightRoad":
         if (self.oncoming_lanes or 0) >= self.lanes:
             raise ValueError("oncoming_lanes must be fewer than lanes")
+        if self.ego_lane >= self.own_lanes:
+            raise ValueError(f"ego_lane counts from 0, and only {self.own_lanes} of the lanes go the ego's way")
         return self
+
+    @property
+    def own_lanes(self) -> int:
+        return self.lanes - (self.lanes // 2 if self.oncoming_lanes is None else self.oncoming_lanes)
+
+
+class Place(Strict):
+    """A site on a map, which gives the route, the lanes and the walkable area."""
+
+    map: str = Field(min_length=1, max_length=1000, pattern="^[^\x00]*$")  # an OpenDRIVE file, or a CARLA town
+    site: str | None = None  # the map's first, unless given
+    town: str | None = None  # the CARLA town that the file describes, for CARLA to load by name
+
+    def __str__(self) -> str:
+        return f"{self.site or 'the first site'} of {self.town or Path(self.map).name}"
+
+    def __eq__(self, other: object) -> bool:
+        """A run's copy of a map is the same map."""
+        if not isinstance(other, Place) or (self.site, self.town) != (other.site, other.town):
+            return False
+        files = Path(self.map), Path(other.map)
+        return self.map == other.map or (all(map(Path.is_file, files)) and filecmp.cmp(*files, shallow=False))
+
+    def __hash__(self) -> int:
+        return hash((self.site, self.town))
+
+
+class Protocol(Strict):
+    """Fixed tests, one for each speed: unbraked, the ego reaches the first actor at `impact_x` at `impact_time`."""
+
+    speeds_kph: tuple[Annotated[float, Field(gt=0, le=250)], ...] = Field(min_length=1, max_length=100)
+    impact_time: Seconds
+    impact_x: Number
 
 
 class Area(Strict):
@@ -101,6 +139,7 @@ class Body(Strict):
 
 
 class Car(Body):
+    blueprint: str | None = None  # in CARLA; the nearest in size, unless given
     length: Size = 4.7
     width: Size = 1.85
     wheelbase: Size = 2.85
@@ -133,7 +172,9 @@ class Mover(Body):
 
 class Pedestrian(Mover):
     kind: Literal["pedestrian"]
+    blueprint: str | None = None
     radius: Size = 0.3
+    height: Size = 1.8  # only for the model shown in CARLA and in exports
     max_speed: Size = 3.0
     max_acceleration: Size = 1.0
     start: WalkingStart
@@ -152,12 +193,17 @@ class Pedestrian(Mover):
 
 class Vehicle(Mover, Car):
     kind: Literal["vehicle"]
+    max_speed: Size = 40.0
+    max_acceleration: Size = 3.5
+    max_brake: Size = 8.0
+    max_lateral_acceleration: Size = 4.0
 
 
 class Obstacle(Body):
     """A box that stands still and hides the pedestrians behind it."""
 
     kind: Literal["obstacle"]
+    blueprint: str | None = None
     length: Size = 4.5
     width: Size = 1.8
     x: Span
@@ -176,6 +222,8 @@ class Scenario(Strict):
     duration: float = Field(10.0, gt=0)
     passed_by: Number | None = 1.0
     road: StraightRoad = StraightRoad()
+    place: Place | None = None  # then the map gives the lanes, and `road` only the origin of the frame
+    protocol: Protocol | None = None
     ego: Ego
     actors: tuple[Actor, ...] = Field(min_length=1, max_length=MOST_ACTORS)
 
@@ -185,9 +233,22 @@ class Scenario(Strict):
             raise ValueError(f"duration / step makes {self.horizon} steps; an episode has 1 to {MOST_STEPS}")
         if self.decision_period and not math.isclose(self.decide_every * self.step, self.decision_period):
             raise ValueError(f"decision_period {self.decision_period} is not a multiple of step {self.step}")
-        if not any(isinstance(actor, Mover) and actor.adversary for actor in self.actors):
+        if not self.adversaries:
             raise ValueError("actors: at least one must be an adversary")
+        if self.place and self.road.ego_lane:
+            raise ValueError("road.ego_lane: on a map the ego drives in the lane next to the kerb")
         return self
+
+    @property
+    def adversaries(self) -> list[Pedestrian | Vehicle]:
+        return [actor for actor in self.actors if isinstance(actor, Mover) and actor.adversary]
+
+    @property
+    def site_x(self) -> float:
+        """The x at which a place's site lies: the crosswalk's, or else the middle of the first adversary's starts."""
+        if self.road.crosswalk is not None:
+            return self.road.crosswalk
+        return sum(self.adversaries[0].start.x) / 2
 
     @property
     def horizon(self) -> int:

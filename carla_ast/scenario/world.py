@@ -6,7 +6,7 @@ import numpy as np
 
 from carla_ast.scenario.road import Road, build_road
 from carla_ast.scenario.road_frame import route_table
-from carla_ast.scenario.schema import Car, Mover, Obstacle, Pedestrian, Scenario
+from carla_ast.scenario.schema import Car, Mover, Obstacle, Pedestrian, Scenario, Vehicle
 from carla_ast.state import BODY, OBSTACLE, PEDESTRIAN, RULES, VEHICLE, Array, Stage
 
 _WALKABLE_CELL = 0.1
@@ -25,7 +25,7 @@ class World:
         self.bodies = np.concatenate([_body(actor, scenario.step) for actor in actors])
         self.bodies["home_s"] = spans[:, 0].mean(axis=1)
         self.adversaries = np.flatnonzero(self.bodies["adversary"])
-        self.action_scale = _action_scale(self.bodies[self.adversaries])
+        self.action_scale = np.array([_action_scale(actor) for actor in scenario.adversaries])  # [adversaries, 2]
         rules = _rules(scenario, self.road)
         walkable = self._walkable_grid(rules)
         route = route_table(self.road.route, self.road.first_s)
@@ -86,10 +86,12 @@ def _body(actor: Car | Pedestrian | Obstacle, step: float) -> Array:
     return body
 
 
-def _action_scale(bodies: Array) -> Array:
-    """[bodies, 2]: the command that a learner's action of 1 stands for."""
-    second = np.where(bodies["kind"] == PEDESTRIAN, bodies["max_acceleration"], bodies["max_steering"])
-    return np.column_stack([np.maximum(bodies["max_acceleration"], bodies["max_brake"]), second])
+def _action_scale(actor: Pedestrian | Vehicle) -> tuple[float, float]:
+    """The command that a learner's action of 1 stands for. At speed, a vehicle can use little of its steering."""
+    if isinstance(actor, Pedestrian):
+        return actor.max_acceleration, actor.max_acceleration
+    usable = math.atan2(actor.max_lateral_acceleration * actor.wheelbase, (sum(actor.start.speed) / 2) ** 2)
+    return max(actor.max_acceleration, actor.max_brake), min(actor.max_steering, usable)
 
 
 def _rules(scenario: Scenario, road: Road) -> Array:

@@ -1,0 +1,1 @@
+"""Stored episodes as OpenSCENARIO, written the way that each player really plays it."""

@@ -1,0 +1,68 @@
+"""Crosswalks, read from the XML: CARLA's reader knows only one of the ways in which maps write them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from carla_ast.maps.document import Document, Element
+from carla_ast.state import Array
+
+# The standard's own road marking, and Germany's zebra crossing.
+SIGNAL_TYPES = ("1000003", "293")
+DEFAULT_DEPTH = 4.0
+DEFAULT_SPAN = 7.0
+
+
+@dataclass(frozen=True)
+class Crosswalk:
+    """Corners as rows of (s, t, u, v): a point of the road, and from there u along the road and v to its left."""
+
+    road: int
+    corners: Array
+
+    def outline(self, centre_poses: Array) -> shapely.Geometry:
+        """The outline in the world, given the pose of the road's centre lane at each corner's s."""
+        _, t, u, v = self.corners.T
+        x, y, _, heading, _ = centre_poses.T
+        cos, sin = np.cos(heading), np.sin(heading)
+        points = np.column_stack([x + u * cos - (t + v) * sin, y + u * sin + (t + v) * cos])
+        hull = shapely.MultiPoint(points).convex_hull
+        # Some maps give only the line along which the stripes are drawn.
+        return hull if hull.area > 0.5 else hull.buffer(DEFAULT_DEPTH / 2, cap_style="flat")
+
+
+def read_crosswalks(document: Document) -> Iterator[Crosswalk]:
+    for index, road in enumerate(document.root.iterfind("road")):
+        objects = [item for item in road.iterfind("objects/object") if item.get("type", "").lower() == "crosswalk"]
+        signals = [item for item in road.iterfind("signals/signal") if item.get("type") in SIGNAL_TYPES]
+        for item in objects + signals:
+            corners = np.array(_corners(document, item))
+            corners[:, 1] -= [_lane_offset(document, road, s) for s in corners[:, 0]]
+            yield Crosswalk(index, corners)
+
+
+def _corners(document: Document, item: Element) -> list[tuple[float, float, float, float]]:
+    number = document.number
+    if on_road := list(item.iter("cornerRoad")):
+        return [(number(corner, "s"), number(corner, "t"), 0.0, 0.0) for corner in on_road]
+    if item.tag == "signal":
+        depth, span = number(item, "value", 0.0) or DEFAULT_DEPTH, number(item, "width", 0.0) or DEFAULT_SPAN
+        local = [(u, v) for u in (0.0, depth) for v in (-span / 2, span / 2)]
+    else:
+        depth, span = number(item, "length", 0.0) or DEFAULT_DEPTH, number(item, "width", 0.0) or DEFAULT_SPAN
+        local = [(number(corner, "u"), number(corner, "v")) for corner in item.iter("cornerLocal")]
+        local = local or [(u, v) for u in (-depth / 2, depth / 2) for v in (-span / 2, span / 2)]
+    turn = number(item, "hdg", 0.0)
+    cos, sin = math.cos(turn), math.sin(turn)
+    return [(number(item, "s"), number(item, "t"), u * cos - v * sin, u * sin + v * cos) for u, v in local]
+
+
+def _lane_offset(document: Document, road: Element, s: float) -> float:
+    records = [record for record in road.iterfind("lanes/laneOffset") if document.number(record, "s") <= s]
+    if not records:
+        return 0.0
+    along = s - document.number(records[-1], "s")
+    return sum(document.number(records[-1], name, 0.0) * along**power for power, name in enumerate("abcd"))

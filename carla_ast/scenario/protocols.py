@@ -1,0 +1,21 @@
+"""Fixed tests in the manner of Euro NCAP, made from a scenario's `protocol`."""
+
+from carla_ast.errors import InputError
+from carla_ast.scenario.schema import Pedestrian, Scenario
+from carla_ast.validation import validated
+
+KPH = 1 / 3.6
+
+
+def fixed_test(scenario: Scenario, speed_kph: float) -> Scenario:
+    """The ego starts at the test speed and cannot exceed it, timed to meet the first actor unless it brakes."""
+    protocol, target = scenario.protocol, scenario.actors[0]
+    if protocol is None or not isinstance(target, Pedestrian):
+        raise InputError(f"Scenario {scenario.name!r} has no fixed tests: they need a protocol and a pedestrian first.")
+    speed = speed_kph * KPH
+    x = protocol.impact_x - target.radius - scenario.ego.length / 2 - speed * protocol.impact_time
+    fields = scenario.model_dump(exclude={"protocol"})
+    fields["name"] += f"@{speed_kph:g}"
+    fields["road"]["speed_limit"] = fields["ego"]["max_speed"] = speed
+    fields["ego"]["start"] |= {"x": x, "speed": speed}
+    return validated(Scenario, fields, fields["name"])
