@@ -41,13 +41,16 @@ def straight_opendrive(world: World) -> str:
     plan.add_geometry(xodr.Line(end - start))
     road = xodr.Road(1, plan, lanes, name="street")
     road.add_type(xodr.RoadType.town, speed=world.road.speed_limit)
-    for number, corners in enumerate(world.road.crosswalks, 1):
-        road.add_object(_crosswalk(number, corners - [start, centre]))
+    for corners in world.road.crosswalks:
+        road.add_object(_crosswalk(corners - [start, centre]))
     network = xodr.OpenDrive("street", revMinor="7", geo_reference=NULL_ISLAND)
     network.add_road(road)
     network.adjust_roads_and_lanes()
     root = network.get_element()
-    del root[0].attrib["date"]  # the same road gives the same bytes
+    # The same road gives the same bytes: no date, and no ids counted over the life of the process.
+    del root[0].attrib["date"]
+    for number, item in enumerate(root.iter("object"), 1):
+        item.set("id", str(number))
     ElementTree.indent(root, " ")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
@@ -73,11 +76,10 @@ def _side(widths: Sequence[float], walkable_width: float) -> list[xodr.Lane]:
     return [*lanes, *(xodr.Lane(xodr.LaneType.shoulder, a=width) for _ in range(count))]
 
 
-def _crosswalk(number: int, corners: Array) -> xodr.Object:
+def _crosswalk(corners: Array) -> xodr.Object:
     """`corners` are in the road's s and t."""
     (s, t), (length, width) = corners.mean(axis=0).tolist(), np.ptp(corners, axis=0).tolist()
     item = xodr.Object(s, t, xodr.ObjectType.crosswalk, name="crosswalk", length=length, width=width)
-    item.id = str(number)
     outline = xodr.Outline(closed=True, id=0)
     for index, (u, v) in enumerate((corners - [s, t]).tolist()):
         outline.add_corner(xodr.CornerLocal(u, v, 0, 0, index))

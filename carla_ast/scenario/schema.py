@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from carla_ast.planning.sensors import Perception
 from carla_ast.validation import Strict
 
 MOST_ACTORS = 50
@@ -225,6 +226,7 @@ class Scenario(Strict):
     place: Place | None = None  # then the map gives the lanes, and `road` only the origin of the frame
     protocol: Protocol | None = None
     ego: Ego
+    perception: Perception = Perception()
     actors: tuple[Actor, ...] = Field(min_length=1, max_length=MOST_ACTORS)
 
     @model_validator(mode="after")
