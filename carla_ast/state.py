@@ -29,7 +29,7 @@ def _record(floats: str, integers: str) -> np.dtype[np.void]:
 # A body is a box grown by a radius: a pedestrian has only the radius, a vehicle only the box.
 BODY = _record(
     "half_length half_width radius wheelbase max_speed max_acceleration max_brake max_steering lag "
-    "min_s max_s min_d max_d home_s observation_noise",
+    "max_lateral_acceleration min_s max_s min_d max_d home_s observation_noise",
     "kind adversary delay_steps",
 )
 RULES = _record(

@@ -18,12 +18,23 @@ def defects(out: Out = None, quick: Quick = False) -> None:
 
 
 @command.command()
-def paper(out: Out = None, quick: Quick = False) -> None:
+def paper(
+    out: Out = None,
+    quick: Quick = False,
+    model: Annotated[str | None, Option("--model", metavar="NAME", help="Also fill the LLM rows, with this model.")] = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Its OpenAI-compatible endpoint.")] = None,
+) -> None:
     """The paper's tables and figures, ours beside the published ones."""
-    carla_ast.bench("paper", out=out, quick=quick)
+    carla_ast.bench("paper", out=out, quick=quick, model=model, url=url)
 
 
 @command.command()
 def speed(out: Out = None, quick: Quick = False) -> None:
     """Steps a second, start-up time and memory."""
     carla_ast.bench("speed", out=out, quick=quick)
+
+
+@command.command()
+def vehicles(out: Out = None, quick: Quick = False) -> None:
+    """Adversarial vehicles, trained by reinforcement learning."""
+    carla_ast.bench("vehicles", out=out, quick=quick)

@@ -6,7 +6,7 @@ from carla_ast.compiled import kernel
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.geometry import NO_CONTACT, sweep, wrap
 from carla_ast.scenario.road_frame import locate
-from carla_ast.state import EGO, HEADING, OBSTACLE, PEDESTRIAN, VX, VY, Array, D, S, Stage, X, Y
+from carla_ast.state import EGO, HEADING, PEDESTRIAN, VEHICLE, VX, VY, Array, D, S, Stage, X, Y
 
 
 @kernel
@@ -56,12 +56,19 @@ def _ending(stage: Stage, before: Array, after: Array) -> int:
             if not _is_in_area(stage, after[actor], actor):
                 return Ending.LEFT_AREA.value
             all_passed &= after[actor, S] <= passed_s
-        if bodies[actor].kind != PEDESTRIAN:
-            for other in range(1, len(bodies)):
-                moves = bodies[other].kind != OBSTACLE
-                if moves and other != actor and sweep(before, after, bodies, actor, other) < NO_CONTACT:
-                    return Ending.BLOCKED.value
+        for other in range(1, actor):
+            if _collide(before, after, bodies, actor, other):
+                return Ending.BLOCKED.value
     return Ending.PASSED.value if all_passed else Ending.RUNNING.value
+
+
+@kernel
+def _collide(before: Array, after: Array, bodies: Array, first: int, second: int) -> bool:
+    """Pedestrians brush past each other, and obstacles may overlap."""
+    if bodies[first].kind == bodies[second].kind and bodies[first].kind != VEHICLE:
+        return False
+    box, other = (second, first) if bodies[first].kind == PEDESTRIAN else (first, second)
+    return sweep(before, after, bodies, box, other) < NO_CONTACT
 
 
 @kernel

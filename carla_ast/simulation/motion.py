@@ -57,7 +57,10 @@ def roll(before: Array, after: Array, body: Record, acceleration: float, steerin
     chord = step * (old_speed + new_speed) / 2
     slip = turn = 0.0
     if steering != 0.0:
-        slip = math.atan(math.tan(clip(steering, -body.max_steering, body.max_steering)) / 2)
+        lock = body.max_steering
+        if body.max_lateral_acceleration > 0.0:
+            lock = min(lock, math.atan2(body.max_lateral_acceleration * body.wheelbase, max(old_speed, new_speed) ** 2))
+        slip = math.atan(math.tan(clip(steering, -lock, lock)) / 2)
         turn = chord * math.sin(slip) / (body.wheelbase / 2)
         if turn != 0.0:
             chord *= math.sin(turn / 2) / (turn / 2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from carla_ast.compiled import kernel
-from carla_ast.control import follow_legs
+from carla_ast.control import go_unsteered
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.errors import InputError
 from carla_ast.geometry import rotate
@@ -110,5 +110,5 @@ def _command_others(stage: Stage, episodes: Episodes, rows: Array, actions: Arra
             if body.adversary:
                 command[0], command[1] = actions[row, actor, 0], actions[row, actor, 1]
             else:
-                state, time = episodes.states[row, step, actor], episodes.times[row, step]
-                command[0], command[1] = follow_legs(stage, state, body, stage.scripts[actor], time)
+                frame, time = episodes.states[row, step], episodes.times[row, step]
+                command[0], command[1] = go_unsteered(stage, frame, actor, episodes.starts[row, actor], time)
