@@ -4,7 +4,7 @@ import math
 
 from carla_ast.compiled import kernel
 from carla_ast.geometry import extents, speed
-from carla_ast.state import EGO, GRAVITY, VS, YAW, Array, S
+from carla_ast.state import ACCELERATION, EGO, GRAVITY, VEHICLE, VS, YAW, Array, Record, S
 
 REACTION_TIME = 0.4 + 0.75  # to judge the risk, then to reach the brake
 RAMP_TIME = 0.6
@@ -36,10 +36,19 @@ def time_to_slow(initial_speed: float, final_speed: float, brake: float) -> floa
 
 
 @kernel
+def travel(state: Array, body: Record, elapsed: float) -> float:
+    """How far along the road an actor gets if it keeps its velocity or, if it is a braking vehicle, its braking."""
+    if body.kind != VEHICLE or state[ACCELERATION] >= 0.0 or state[VS] <= 0.0:
+        return state[VS] * elapsed
+    elapsed = min(elapsed, -state[VS] / state[ACCELERATION])
+    return state[VS] * elapsed + state[ACCELERATION] * elapsed**2 / 2
+
+
+@kernel
 def careful_margin(frames: Array, times: Array, bodies: Array, actor: int, onset: int, brake: float) -> float:
     """The least room along the road between the careful driver's bumper and the actor, until the driver has stopped.
 
-    The driver takes over at frame `onset`. The actor follows `frames`, and keeps its last velocity beyond them.
+    The driver takes over at frame `onset`. The actor follows `frames`, and beyond them goes on as `travel` says.
     """
     initial_speed, last = speed(frames[onset, EGO]), len(frames) - 1
     bumper = frames[onset, EGO, S] + bodies[EGO].half_length
@@ -50,10 +59,11 @@ def careful_margin(frames: Array, times: Array, bodies: Array, actor: int, onset
         time = times[onset] + elapsed
         while frame < last and times[frame + 1] <= time:
             frame += 1
-        state = frames[frame, actor]
-        pace = state[VS]
+        state, since = frames[frame, actor], time - times[frame]
         if frame < last:
-            pace = (frames[frame + 1, actor, S] - state[S]) / (times[frame + 1] - times[frame])
-        near_edge = state[S] + pace * (time - times[frame]) - extents(bodies[actor], state[YAW])[0]
+            moved = (frames[frame + 1, actor, S] - state[S]) / (times[frame + 1] - times[frame]) * since
+        else:
+            moved = travel(state, bodies[actor], since)
+        near_edge = state[S] + moved - extents(bodies[actor], state[YAW])[0]
         margin = min(margin, near_edge - bumper - careful_travel(initial_speed, elapsed, brake)[0])
     return margin

@@ -2,10 +2,12 @@
 
 from carla_ast.compiled import kernel
 from carla_ast.geometry import extents, speed
-from carla_ast.state import EGO, VD, YAW, Array, D, S
+from carla_ast.judging.careful_driver import REACTION_TIME, travel
+from carla_ast.state import EGO, VD, VEHICLE, VS, YAW, Array, D, S
 
 HAZARD_MARGIN = 0.5
 LOOK_AHEAD = 4.0  # s
+VEHICLE_ENTRY = 2.0  # s; any earlier, a vehicle may only be wandering in its lane, or about to give way
 
 
 @kernel
@@ -21,10 +23,20 @@ def relation(frame: Array, bodies: Array, actor: int, margin: float) -> tuple[fl
 
 @kernel
 def is_hazard(frame: Array, bodies: Array, actor: int, margin: float) -> bool:
-    """Ahead, and in the corridor or about to enter it before the ego arrives."""
+    """Ahead, and in the corridor or about to enter it before the ego arrives. A vehicle must also be close."""
     gap, _, clearance, closing = relation(frame, bodies, actor, margin)
     if gap <= 0.0:
         return False
+    if bodies[actor].kind == VEHICLE:
+        return clearance <= max(closing, 0.0) * VEHICLE_ENTRY and _is_close(frame, bodies, actor, gap)
     if clearance <= 0.0:
         return True
     return closing > 0.0 and clearance / closing <= min(LOOK_AHEAD, gap / max(speed(frame[EGO]), 0.1))
+
+
+@kernel
+def _is_close(frame: Array, bodies: Array, actor: int, gap: float) -> bool:
+    """Nearer than the ego gets in a reaction time, or reached within LOOK_AHEAD if both go on as they are."""
+    other, own_speed = frame[actor], frame[EGO, VS]
+    room = gap - extents(bodies[actor], other[YAW])[0]
+    return room <= max(own_speed * REACTION_TIME, own_speed * LOOK_AHEAD - travel(other, bodies[actor], LOOK_AHEAD))

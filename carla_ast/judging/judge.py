@@ -11,9 +11,10 @@ from carla_ast.geometry import is_visible, speed
 from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_margin
 from carla_ast.judging.hazard import HAZARD_MARGIN, is_hazard
 from carla_ast.judging.kinds import NO_KIND, from_ego, kind_of
+from carla_ast.judging.vehicle_contact import NOT_STEERED, drove_into, room_on_line, steering_onset
 from carla_ast.scenario.world import World
 from carla_ast.simulation.motion import grip
-from carla_ast.state import ACCELERATION, EGO, Array, Record, Stage, X, Y
+from carla_ast.state import ACCELERATION, EGO, PEDESTRIAN, VEHICLE, VS, Array, D, Record, Stage, X, Y
 
 BRAKING = -1.0  # m/s²; anything gentler is coasting
 
@@ -41,6 +42,8 @@ JUDGEMENT = np.dtype(
         ("onset_time", "f8"),  # the first of the unbroken hazard frames that end in the collision
         ("brake_time", "f8"),  # when the ego first braked from the onset on
         ("margin", "f8"),  # the room that the careful driver would have kept; negative if it too would have hit
+        ("swerve", "f8"),  # how far the ego steered into a box; the careful driver then just holds its line
+        ("near_miss_ttc", "f8"),  # the least time to collision of an episode that is kept as a near miss
     ]
 )
 
@@ -65,14 +68,21 @@ def hazard_onset(frames: Array, bodies: Array, actor: int) -> int:
 
 
 @kernel
+def careful_brake(stage: Stage, seed: int) -> float:
+    """The careful driver's full deceleration in an episode, on this car and this road."""
+    return min(FULL_BRAKE, stage.bodies[EGO].max_brake, grip(stage.rules[0], seed))
+
+
+@kernel
 def _judge_all(stage: Stage, episodes: Episodes, judgements: Array) -> None:
     for row in range(len(judgements)):
         result = judgements[row]
         result.verdict, result.kind = Verdict.NONE.value, NO_KIND
         result.impact_speed = result.onset_time = result.brake_time = result.margin = math.nan
+        result.swerve = result.near_miss_ttc = math.nan
         if episodes.endings[row] == Ending.CONTACT.value:
             frames = episodes.states[row, : episodes.steps[row] + 1]
-            brake = min(FULL_BRAKE, stage.bodies[EGO].max_brake, grip(stage.rules[0], episodes.seeds[row]))
+            brake = careful_brake(stage, episodes.seeds[row])
             _judge_contact(stage, frames, episodes.times[row], episodes.struck[row], brake, result)
 
 
@@ -84,16 +94,24 @@ def _judge_contact(stage: Stage, frames: Array, times: Array, actor: int, brake:
     if result.impact_speed < STOPPED:
         result.verdict = Verdict.STOPPED.value
         return
-    if ahead <= bodies[EGO].half_length:
+    is_box = bodies[actor].kind != PEDESTRIAN
+    onset = steering_onset(frames, times, bodies, actor) if is_box else NOT_STEERED
+    if onset != NOT_STEERED:
+        result.swerve = abs(contact[EGO, D] - frames[onset, EGO, D])
+        result.margin = room_on_line(frames, bodies, actor, onset)
+    elif ahead <= bodies[EGO].half_length or (is_box and not drove_into(contact, bodies, actor)):
         result.verdict = Verdict.SIDE.value
         return
-    onset = hazard_onset(frames, bodies, actor)
+    else:
+        onset = hazard_onset(frames, bodies, actor)
+        result.margin = careful_margin(frames, times, bodies, actor, onset, brake)
+        if bodies[actor].kind == VEHICLE and contact[actor, VS] < -STOPPED:
+            result.margin = min(result.margin, 0.0)  # stopping is no escape from a vehicle that keeps coming
     result.onset_time = times[onset]
     for frame in range(onset, len(frames) - 1):
         if frames[frame + 1, EGO, ACCELERATION] <= BRAKING:
             result.brake_time = times[frame]
             break
-    result.margin = careful_margin(frames, times, bodies, actor, onset, brake)
     if result.margin > 0.0:
         result.verdict, result.kind = Verdict.AVOIDABLE.value, kind_of(stage, contact, actor)
     else:

@@ -1,0 +1,68 @@
+"""Who drove into whom, when the ego touches a vehicle or an obstacle."""
+
+from carla_ast.compiled import kernel
+from carla_ast.geometry import extents, rotate, separation
+from carla_ast.judging.careful_driver import STOPPED
+from carla_ast.state import EGO, HEADING, VS, VX, VY, YAW, Array, D, S, X, Y
+
+NOT_STEERED = -1
+_END_ON = 0.7  # the share of the contact's normal that lies along the ego, at its front or its rear
+_LEAST_SWERVE = 0.5  # m
+_LEAST_DRIFT = 0.05  # m/s across the road; anything slower is keeping the lane
+_AS_EXPECTED = 0.25  # m
+
+
+@kernel
+def _normal(contact: Array, bodies: Array, actor: int) -> tuple[float, float, float]:
+    """The contact's unit normal from the ego to the actor: along the ego, then x and y."""
+    ego, other = contact[EGO], contact[actor]
+    x, y = other[X] - ego[X], other[Y] - ego[Y]
+    _, nx, ny = separation(x, y, bodies[EGO], ego[HEADING], bodies[actor], other[HEADING])
+    return rotate(nx, ny, -ego[HEADING])[0], nx, ny
+
+
+@kernel
+def drove_into(contact: Array, bodies: Array, actor: int) -> bool:
+    """Whether the ego touches with its front, or with a front corner while it does most of the closing."""
+    ahead, nx, ny = _normal(contact, bodies, actor)
+    own_closing = contact[EGO, VX] * nx + contact[EGO, VY] * ny
+    others_closing = -(contact[actor, VX] * nx + contact[actor, VY] * ny)
+    return ahead > _END_ON or own_closing > max(STOPPED, others_closing)
+
+
+@kernel
+def room_on_line(frames: Array, bodies: Array, actor: int, line: int) -> float:
+    """Across the road, between the actor at contact and an ego that had held its offset of frame `line`."""
+    other = frames[-1, actor]
+    return abs(other[D] - frames[line, EGO, D]) - bodies[EGO].half_width - extents(bodies[actor], other[YAW])[1]
+
+
+@kernel
+def steering_onset(frames: Array, times: Array, bodies: Array, actor: int) -> int:
+    """The frame at which the ego began to steer into the actor, else NOT_STEERED.
+
+    It did so if it left a line that was clear, and met an actor which it had to expect there: one that kept to its own
+    line, and which would have been touched at its speed of then too. A touch at the ego's rear never counts.
+    """
+    last = onset = len(frames) - 1
+    while onset >= 0 and room_on_line(frames, bodies, actor, onset) <= 0.0:
+        onset -= 1
+    if onset < 0:
+        return NOT_STEERED
+    ego, other = frames[last, EGO], frames[last, actor]
+    toward = 1.0 if other[D] > frames[onset, EGO, D] else -1.0
+    while onset > 0:
+        moved = toward * (frames[onset, EGO, D] - frames[onset - 1, EGO, D])
+        if moved < _LEAST_DRIFT * (times[onset] - times[onset - 1]):
+            break
+        onset -= 1
+    then = frames[onset, actor]
+    expected = then[S] + then[VS] * (times[last] - times[onset])
+    reach = extents(bodies[EGO], ego[YAW])[0] + extents(bodies[actor], then[YAW])[0]
+    steered = (
+        toward * (ego[D] - frames[onset, EGO, D]) >= _LEAST_SWERVE
+        and abs(other[D] - then[D]) <= _AS_EXPECTED
+        and abs(expected - ego[S]) <= reach + _AS_EXPECTED
+        and _normal(frames[last], bodies, actor)[0] > -_END_ON
+    )
+    return onset if steered else NOT_STEERED
