@@ -13,7 +13,6 @@ from carla_ast.adversary.senses import SENSES, observe
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.errors import InputError, PlannerError
 from carla_ast.judging.judge import Verdict, judge
-from carla_ast.judging.kinds import NO_KIND
 from carla_ast.noise import draw_seeds
 from carla_ast.planning.batched import MOST_SLOTS
 from carla_ast.planning.loading import PlannerSpec
@@ -46,16 +45,19 @@ class Arena:
         if len(rows):
             self.simulator.restart(rows, *self._draw(rng, len(rows)))
 
-    def step(self, actions: Array) -> tuple[Array, Array]:
-        """Rewards and judgements, for actions [size, adversaries, 2]."""
+    def step(self, actions: Array) -> None:
+        """Actions [size, adversaries, 2]."""
         world = self.world
         commands = np.zeros((self.size, world.actors, 2))
         commands[:, world.adversaries] = np.reshape(actions, (self.size, -1, 2)) * world.action_scale
         if not np.isfinite(commands).all():
             raise InputError("Actions must be finite numbers.")
         self.simulator.step(commands)
-        judgements = judge(world, self.simulator.episodes)
-        return self._reward(world, self.simulator.episodes, judgements), judgements
+
+    def score(self) -> tuple[Array, Array]:
+        """The rewards for the last step, and the judgements."""
+        judgements = judge(self.world, self.simulator.episodes)
+        return self._reward(self.world, self.simulator.episodes, judgements), judgements
 
     def observe(self) -> Array:
         """[size, adversaries, SENSES]."""
@@ -98,9 +100,10 @@ class AdversaryVectorEnv(VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         simulator = self.simulator
         finished = np.flatnonzero(simulator.is_terminal())
-        rewards, judgements = self._arena.step(actions)
+        self._arena.step(actions)
         self._arena.restart(self.np_random, finished)
-        rewards[finished], judgements["verdict"][finished], judgements["kind"][finished] = 0.0, Verdict.NONE, NO_KIND
+        rewards, judgements = self._arena.score()
+        rewards[finished] = 0.0
         truncated = simulator.episodes.endings == Ending.TIME_UP
         info = {"verdict": judgements["verdict"], "kind": judgements["kind"]}
         info |= {f"_{key}": np.ones(self.num_envs, dtype=bool) for key in info}

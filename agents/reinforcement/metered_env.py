@@ -50,7 +50,8 @@ class MeteredEnv(VecEnv):
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         arena = self._arena
         self._unrecorded[:] = True
-        rewards, _ = arena.step(self._actions)
+        arena.step(self._actions)
+        rewards, _ = arena.score()
         self._totals += rewards, np.ones(arena.size)
         seen, over = arena.observe(), arena.simulator.is_terminal()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]

@@ -1,7 +1,7 @@
 """Training an adversary with Stable-Baselines3 until the meter's budget is spent."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
 import torch
@@ -15,14 +15,14 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.state import Array
 
 from ..learner import POLICY_HIDDEN
-from .actors import policy_of
+from .actors import clone_into, policy_of
 from .metered_env import MeteredEnv
 
 _UNTIL_STOPPED = 10**15
 
 
 class Rehearsal(NamedTuple):
-    """A stage of training against a built-in planner, which spends none of the budget."""
+    """A stage of training against a built-in planner, which spends none of the budget of steps."""
 
     sut: str | type
     decisions: int
@@ -43,31 +43,35 @@ def train(
     **settings: Any,
 ) -> Policy:
     """`reward` is asked after each decision, for all episodes in flight. `settings` go to the algorithm."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # quicker for networks this small, and the result does not depend on the cores
-    try:
-        with closing(job.setup.open()) as simulator:
-            affordable = job.meter.steps_left / job.world.horizon
-            size = max(1, int(min(environments, simulator.capacity, affordable)))
-            real = MeteredEnv(Arena(simulator, size, reward, starts), job.meter, job.rng)
-            shape = {"net_arch": list(hidden), "activation_fn": torch.nn.ReLU}
-            seed = int(job.rng.integers(2**31))
-            model = algorithm("MlpPolicy", real, policy_kwargs=shape, seed=seed, device=device, **settings)
-            model.set_logger(Logger(None, list(logs)))
-            for stage in rehearsals:
-                with closing(Setup(job.world, stage.sut).open()) as twin:
-                    _learn(model, MeteredEnv(Arena(twin, size, stage.reward, starts), None, job.rng), stage.decisions)
-            try:
-                _learn(model, real, _UNTIL_STOPPED)
-            finally:
-                job.curves.setdefault("mean reward per step", []).extend(real.mean_rewards)
-    finally:
-        torch.set_num_threads(threads)
+    world, meter = job.world, job.meter
+    with ExitStack() as cleanup:
+        cleanup.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)  # quicker for networks this small, and the result does not depend on the cores
+        logger = cleanup.enter_context(closing(Logger(None, list(logs))))
+        simulator = cleanup.enter_context(closing(job.setup.open()))
+        size = max(1, int(min(environments, simulator.capacity, meter.steps_left / world.horizon)))
+        real = MeteredEnv(Arena(simulator, size, reward, starts), meter, job.rng)
+        shape, seed = {"net_arch": list(hidden), "activation_fn": torch.nn.ReLU}, int(job.rng.integers(2**31))
+        model = algorithm("MlpPolicy", real, policy_kwargs=shape, seed=seed, device=device, **settings)
+        model.set_logger(logger)
+        if job.policy:
+            clone_into(model, job.policy, world, job.rng)
+
+        def learn(env: MeteredEnv, decisions: int) -> None:
+            def goes_on(*_: object) -> bool:
+                logger.record("search/planner_steps", meter.tally.planner_steps)
+                logger.record("search/kinds", meter.tally.kinds)
+                # Against a limit in time, the rehearsals get half at most.
+                return env.can_step and (env is real or meter.seconds < meter.second_limit / 2)
+
+            with closing(env):
+                if goes_on():
+                    model.set_env(env)
+                    model.learn(decisions, goes_on, reset_num_timesteps=False)
+
+        for stage in rehearsals:
+            with closing(Setup(world, stage.sut).open()) as twin:
+                learn(MeteredEnv(Arena(twin, size, stage.reward, starts), None, job.rng), stage.decisions)
+        real.mean_rewards = job.curves.setdefault("mean reward per step", [])
+        learn(real, _UNTIL_STOPPED)
     return policy_of(model)
-
-
-def _learn(model: PPO | SAC, env: MeteredEnv, decisions: int) -> None:
-    with closing(env):
-        if env.can_step:
-            model.set_env(env)
-            model.learn(decisions, lambda *_: env.can_step, reset_num_timesteps=False)
