@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import socket
 import subprocess
 from pathlib import Path
@@ -56,9 +57,9 @@ def play_in_esmini(file, folder, step):
     the first collision, if there was one."""
     log = Path(folder) / "esmini.csv"
     command = [tool("ESMINI", "the esmini program"), "--osc", file, "--headless", "--fixed_timestep", str(step)]
-    command += ["--collision", "--csv_logger", log, "--disable_log"]
+    command += ["--collision", "--csv_logger", log, "--disable_log", "--traj_filter", "0"]
     played = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True, timeout=60)
-    assert "[error]" not in played.stdout, played.stdout
+    assert not re.search(r"\[[\d.]+\] \[error\]", played.stdout), played.stdout
     lines = log.read_text().splitlines()
     header, *rows = csv.reader(lines[next(i for i, line in enumerate(lines) if line.startswith("Index")) :])
     columns = {

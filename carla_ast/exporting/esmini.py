@@ -10,7 +10,8 @@ from carla_ast.exporting.clip import Clip, Track
 from carla_ast.state import Array
 
 MINOR_VERSION = 1
-COMMAND = "esmini --window 60 60 1024 576 --osc {file}"
+# Left on, the filter merges vertices within 10 cm of each other, which moves a slow pedestrian by as much.
+COMMAND = "esmini --window 60 60 1024 576 --traj_filter 0 --osc {file}"
 SHIPPED_FILES: list[Path] = []
 
 
