@@ -8,27 +8,23 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from carla_ast.judging.judge import Verdict
-from carla_ast.search.repository import Entry
-from carla_ast.state import VD, VS, Array, D, S
+from carla_ast.reporting.paths import in_pieces, lane_edges, sampled_tracks, struck_track
+from carla_ast.state import D, S
 from carla_ast.storage.atomic import replacing
 from carla_ast.storage.run_folder import Run
-
-_MOST_PATHS = 150
 
 
 def draw_paths(run: Run, path: Path) -> None:
     figure = Figure(figsize=(10, 4.5), layout="constrained")
     axes = figure.add_subplot()
-    failures = run.failures[:: -(-len(run.failures) // _MOST_PATHS) or 1]
+    tracks = sampled_tracks(run)
     others = [entry for entry in run.entries.values() if entry.verdict not in (Verdict.NONE, Verdict.AVOIDABLE)]
     if others:
-        lines = [_track(entry)[:, [S, D]] for entry in others]
+        lines = [struck_track(entry)[:, [S, D]] for entry in others]
         axes.add_collection(LineCollection(lines, colors="0.7", linestyles="dotted", label="not the planner's fault"))
-    if failures:
-        tracks = [_track(entry) for entry in failures]
-        pieces = np.concatenate([np.stack([track[:-1], track[1:]], axis=1) for track in tracks])
-        speeds = np.hypot(pieces[:, 1, VS], pieces[:, 1, VD])
-        coloured = LineCollection(list(pieces[..., [S, D]]), array=speeds, linewidths=1)
+    if tracks:
+        pieces, speeds = in_pieces(tracks)
+        coloured = LineCollection(list(pieces[..., [S, D]]), array=speeds, cmap="viridis_r", linewidths=1)
         figure.colorbar(axes.add_collection(coloured), label="speed (m/s)")
         ends = np.array([track[-1] for track in tracks])
         axes.scatter(ends[:, S], ends[:, D], c="crimson", marker="x", s=18, zorder=3, label="avoidable collision")
@@ -37,14 +33,10 @@ def draw_paths(run: Run, path: Path) -> None:
     title = f"{settings.sut} in {settings.scenario}: {run.summary.kinds:,} kinds of avoidable failure"
     axes.set_title(title, parse_math=False)
     axes.set(xlabel="along the road (m); the ego comes from the left", ylabel="across the road (m)")
-    if failures or others:
+    if tracks or others:
         axes.legend(loc="upper right")
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)
-
-
-def _track(entry: Entry) -> Array:
-    return entry.record.frames(0)[:, entry.record.struck[0]]
 
 
 def _draw_lanes(run: Run, axes: Axes) -> None:
@@ -52,7 +44,6 @@ def _draw_lanes(run: Run, axes: Axes) -> None:
     axes.axhspan(lane.d - lane.width / 2, lane.d + lane.width / 2, color="0.93", zorder=0, label="the ego's lane")
     axes.autoscale_view()
     limits = axes.get_ylim()
-    for lane in run.world.road.lanes:
-        for edge in (-0.5, 0.5):
-            axes.axhline(lane.d + edge * lane.width, color="0.5", linewidth=0.6, zorder=1)
+    for edge in lane_edges(run):
+        axes.axhline(edge, color="0.5", linewidth=0.6, zorder=1)
     axes.set_ylim(limits)

@@ -13,7 +13,7 @@ from carla_ast.judging.rss import rss_timeline
 from carla_ast.reporting.scenery import on_road
 from carla_ast.scenario.world import World
 from carla_ast.simulation.motion import grip
-from carla_ast.state import EGO, HEADING, VX, VY, Array, D, Record, S, X, Y
+from carla_ast.state import EGO, HEADING, VD, VS, VX, VY, Array, D, Record, S, X, Y
 
 _GHOST_STEP = 0.1  # s
 
@@ -24,6 +24,7 @@ class Ghost(NamedTuple):
     times: Array
     poses: Array  # [times, 3]: x, y, heading
     speeds: Array
+    spared: Array  # [times, 3]: from the moment of contact on, the struck actor as if it had kept its velocity
 
 
 class Playback(NamedTuple):
@@ -52,13 +53,13 @@ def playbacks(world: World, records: Episodes, judgements: Array) -> list[Playba
         focus = int(records.struck[row] or distances.min(axis=0).argmin() + 1)
         meeting = frames[distances[:, focus - 1].argmin(), EGO]
         heading = on_road(world, meeting[[S]], 0.0)[0, HEADING]
-        ghost = _ghost(world, frames, times, records.seeds[row], judgements[row])
+        ghost = _ghost(world, frames, times, focus, records.seeds[row], judgements[row])
         signals = records.commands[row, : end - 1, EGO, 0], ttc[row, :end], dangerous[row, :end], improper[row, :end]
         shown.append(Playback(times, frames, poses, speeds, *signals, focus, heading, ghost))
     return shown
 
 
-def _ghost(world: World, frames: Array, times: Array, seed: int, judgement: Record) -> Ghost | None:
+def _ghost(world: World, frames: Array, times: Array, struck: int, seed: int, judgement: Record) -> Ghost | None:
     onset = judgement["onset_time"]
     if judgement["verdict"] == Verdict.NONE or math.isnan(onset):
         return None
@@ -68,6 +69,13 @@ def _ghost(world: World, frames: Array, times: Array, seed: int, judgement: Reco
     duration = time_to_slow(speed, 0.0, brake)
     elapsed = np.linspace(0.0, duration, math.ceil(duration / _GHOST_STEP) + 1)
     distances, speeds = np.transpose([careful_travel(speed, each, brake) for each in elapsed.tolist()])
-    poses = on_road(world, ego[S] + distances, ego[D])[:, [X, Y, HEADING]]
+    last, beyond = frames[-1, struck], np.maximum(onset + elapsed - times[-1], 0.0)
+    spared = _poses(world, last[S] + last[VS] * beyond, last[D] + last[VD] * beyond)
+    spared[:, 2] += last[HEADING] - spared[0, 2]
+    return Ghost(onset + elapsed, _poses(world, ego[S] + distances, ego[D]), speeds, spared)
+
+
+def _poses(world: World, s: Array, d: Array | float) -> Array:
+    poses = on_road(world, s, d)[:, [X, Y, HEADING]]
     poses[:, 2] = np.unwrap(poses[:, 2])
-    return Ghost(onset + elapsed, poses, speeds)
+    return poses

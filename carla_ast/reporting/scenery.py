@@ -1,6 +1,7 @@
 """The ground as filled outlines in the world frame, so that the page and the videos show the same road."""
 
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from carla_ast.state import COLUMNS, Array, D, S, Stage, X, Y
 
 COLOURS = {
     "ground": "#e3e7df",
-    "walkable": "#f2efe6",
+    "footway": "#f2efe6",
     "road": "#c3c8cf",
     "paint": "#ffffff",
     "ego": "#1d5fbf",
@@ -23,6 +24,7 @@ COLOURS = {
     "ink": "#1a2230",
 }
 _LINE_WIDTH, _DASH, _DASH_EVERY, _STRIPE = 0.15, 3.0, 7.0, 0.5  # m
+_IN_SIGHT, _DETAIL = 50.0, 0.02  # m
 
 
 class Layer(NamedTuple):
@@ -32,20 +34,11 @@ class Layer(NamedTuple):
 
 def scenery(world: World) -> list[Layer]:
     """The lowest layer first."""
-    road, lanes = world.road, sorted(world.road.lanes, key=lambda lane: lane.d)
-    s = _stations(world)
-    lines = []
-    for near, far in pairwise(lanes):
-        d, dashes = near.d + near.width / 2, np.arange(s[0], s[-1] - _DASH, _DASH_EVERY)[:, None] + [0, _DASH]
-        spans = [s] if near.oncoming != far.oncoming else dashes
-        lines += [_strip(world, span, d - _LINE_WIDTH / 2, d + _LINE_WIDTH / 2) for span in spans]
-    surface = _strip(world, s, lanes[0].d - lanes[0].width / 2, lanes[-1].d + lanes[-1].width / 2)
-    return [
-        Layer(COLOURS["walkable"], _rings(road.walkable)),
-        Layer(COLOURS["road"], [surface]),
-        Layer(COLOURS["paint"], lines),
-        Layer(COLOURS["paint"], [stripe for outline in road.crosswalks for stripe in _stripes(outline)]),
-    ]
+    place = world.scenario.place
+    footways, surface, lines = _from_map(world, Path(place.map)) if place else _straight(world)
+    stripes = [stripe for outline in world.road.crosswalks for stripe in _stripes(outline)]
+    layers = (("footway", footways), ("road", surface), ("paint", lines), ("paint", stripes))
+    return [Layer(COLOURS[name], rings) for name, rings in layers if rings]
 
 
 def on_road(world: World, s: Array, d: Array | float) -> Array:
@@ -62,17 +55,39 @@ def _place_each(stage: Stage, states: Array) -> None:
         place(stage, states[row])
 
 
-def _stations(world: World) -> Array:
-    lengths = np.linalg.norm(np.diff(world.road.route, axis=0), axis=1)
-    return world.road.first_s + np.concatenate([[0.0], np.cumsum(lengths)])
+def _straight(world: World) -> tuple[list[Array], list[Array], list[Array]]:
+    road, lines = world.road, []
+    ends = road.first_s + np.array([0.0, np.linalg.norm(road.route[-1] - road.route[0])])
+    dashes = np.arange(*ends, _DASH_EVERY)[:, None] + [0, _DASH]
+    for near, far in pairwise(road.lanes):
+        d, spans = near.d + near.width / 2, [ends] if near.oncoming != far.oncoming else dashes
+        lines += [_strip(world, span, d - _LINE_WIDTH / 2, d + _LINE_WIDTH / 2) for span in spans]
+    first, last = road.lanes[0], road.lanes[-1]
+    return [], [_strip(world, ends, first.d - first.width / 2, last.d + last.width / 2)], lines
+
+
+def _from_map(world: World, path: Path) -> tuple[list[Array], list[Array], list[Array]]:
+    from carla_ast.maps.sites import open_map
+
+    route = shapely.LineString(world.road.route)
+    strips, window = open_map(path)[0].strips_near(route, _IN_SIGHT), route.buffer(_IN_SIGHT)
+
+    def outlines(shapes: list[shapely.Geometry], grown_by: float) -> list[Array]:
+        area = shapely.union_all(shapely.buffer(np.array(shapes, object), grown_by, quad_segs=1))
+        parts = shapely.get_parts(shapely.simplify(shapely.intersection(area, window), _DETAIL))
+        return [shapely.get_coordinates(ring) for ring in shapely.get_rings(parts)]
+
+    driving = [strip for strip in strips if strip.is_driving]
+    sides = [side for strip in driving if not strip.in_junction for side in np.split(strip.edge(), 2)]
+    return (
+        outlines([strip.area for strip in strips], _LINE_WIDTH),
+        outlines([strip.area for strip in driving], _LINE_WIDTH),
+        outlines([shapely.LineString(side) for side in sides], _LINE_WIDTH / 3),
+    )
 
 
 def _strip(world: World, s: Array, near: float, far: float) -> Array:
     return on_road(world, np.concatenate([s, s[::-1]]), np.repeat([near, far], len(s)))[:, [X, Y]]
-
-
-def _rings(area: shapely.Geometry | None) -> list[Array]:
-    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area))]
 
 
 def _stripes(outline: Array) -> list[Array]:

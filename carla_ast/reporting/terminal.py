@@ -7,9 +7,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from carla_ast.reporting.wording import ACQUITTALS, effort, headline, kmh
+from carla_ast.reporting.wording import ACQUITTALS, command, effort, headline, kmh, paper_metrics
 from carla_ast.search.meter import Meter
 from carla_ast.storage.run_folder import Run
+from carla_ast.storage.run_writer import REPORT_NAME
 from carla_ast.summary import Evaluation, Summary
 
 
@@ -45,6 +46,9 @@ def print_summary(run: Run) -> None:
             console.print()
             console.print(table)
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
+    console.print(f"Report: {(run.folder / REPORT_NAME).resolve().as_uri()}", soft_wrap=True)
+    if summary.findings:
+        console.print(f"Debug the first finding: {command('replay', run.folder, 1)}", soft_wrap=True)
 
 
 def _table(*columns: str) -> Table:
@@ -67,11 +71,11 @@ def _acquittals(summary: Summary) -> Table:
 
 
 def _evaluation(result: Evaluation | None) -> Table:
-    table = _table("Test starts", "Avoidable", "Collisions (CR)", "RSS_Prop", "PTD", "Jerk")
-    if result:
-        diversity = "-" if result.path_diversity is None else f"{result.path_diversity:.1f} m"
-        rates = (f"{result.avoidable_rate:.0%}", f"{result.collision_rate:.0%}", f"{result.rss_improper:.2%}")
-        table.add_row(str(result.episodes), *rates, diversity, f"{result.jerk:.2f} m/s³")
+    if result is None:
+        return _table()
+    names, values, _ = zip(*paper_metrics(result), strict=True)
+    table = _table("Test starts", *names)
+    table.add_row(str(result.episodes), *values)
     return table
 
 

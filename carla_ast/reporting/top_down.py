@@ -64,6 +64,9 @@ def _pictures(world: World, playback: Playback, judgement: Record, title: str) -
             pose = _interpolate(ghost.times, ghost.poses, time)
             camera.stroke(picture, _outline(world.bodies[EGO], pose), COLOURS["careful"], closed=True)
             camera.label(picture, "careful driver", pose, world.bodies[EGO]["half_width"], COLOURS["careful"])
+        if ghost and time > times[-1]:
+            spared = _outline(world.bodies[playback.focus], _interpolate(ghost.times, ghost.spared, time))
+            camera.stroke(picture, spared, COLOURS["careful"], closed=True)
         caption(picture, _status(playback, judgement, title, time))
         yield picture
 

@@ -1,11 +1,14 @@
 """The words that the terminal, the page and the videos share."""
 
 import math
+import shlex
+from pathlib import Path
 
 from carla_ast.judging.judge import Verdict
 from carla_ast.state import Record
-from carla_ast.summary import Summary
+from carla_ast.summary import Evaluation, Summary
 
+_STILL_RISING = 0.1  # of the kinds
 ACQUITTALS = {
     "unavoidable": "a careful driver would have hit too",
     "side": "they ran into its side or rear",
@@ -53,3 +56,44 @@ def reaction(judgement: Record) -> str:
         return f"The hazard began at {onset:.1f} s, and the planner never braked for it."
     delay = f"{braked - onset:.1f} s later" if braked > onset else "at once"
     return f"The hazard began at {onset:.1f} s, and the planner braked {delay}."
+
+
+def number(value: float | str | None) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or not math.isfinite(value):
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def paper_metrics(result: Evaluation) -> list[tuple[str, str, str]]:
+    """The name, value and meaning of each."""
+    diversity = "-" if result.path_diversity is None else f"{result.path_diversity:.1f} m"
+    return [
+        ("Avoidable", f"{result.avoidable_rate:.0%}", "episodes that end in an avoidable failure"),
+        ("CR", f"{result.collision_rate:.0%}", "episodes that end in any collision, whoever is at fault"),
+        ("RSS_Prop", f"{result.rss_improper:.2%}", "steps in which the planner answers RSS danger improperly"),
+        ("PTD", diversity, "how far apart the colliding paths are, by dynamic time warping"),
+        ("Jerk", f"{result.jerk:.2f} m/s³", "the ego's mean absolute jerk"),
+    ]
+
+
+def outlook(summary: Summary) -> str:
+    """Whether more budget would help."""
+    if not summary.kinds:
+        return "Finding nothing does not show that the planner is safe: try a larger budget and other scenarios."
+    late = sum(2 * step > summary.planner_steps for step in summary.discoveries)
+    if not late:
+        return "The second half of the budget found no new kind, so more is unlikely to help."
+    share = f"The second half of the budget found {late:,} of the {count(summary.kinds, 'kind')}"
+    if late >= _STILL_RISING * summary.kinds:
+        return f"{share}, so a larger one would probably find more."
+    return f"{share}: the search is levelling off."
+
+
+def command(verb: str, folder: Path, *arguments: object) -> str:
+    return shlex.join(["carla-ast", *verb.split(), str(folder), *map(str, arguments)])
+
+
+def pairs(values: dict[str, object], between: str = "=") -> str:
+    return ", ".join(f"{name}{between}{value}" for name, value in values.items())

@@ -1,0 +1,160 @@
+"""The pages' charts, as the plain data that plotly.js takes."""
+
+import html
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from carla_ast.judging.kinds import HEADINGS, PACE_BIN, PACES, PLACES, SPEED_BIN, SPEEDS, cell_of
+from carla_ast.reporting.paths import in_pieces, lane_edges, sampled_tracks
+from carla_ast.reporting.player_data import rounded
+from carla_ast.reporting.scenery import COLOURS
+from carla_ast.state import D, S
+from carla_ast.storage.run_folder import Run
+from carla_ast.summary import Summary
+
+if TYPE_CHECKING:
+    from carla_ast.comparison import Estimate
+
+Chart = dict[str, Any]
+
+_SPEED_COLOURS = ("#c9b400", "#4fb863", "#21918c", "#3b528b", "#440154")
+_SERIES_COLOURS = ("#1d5fbf", "#c8420b", "#00694f", "#8a3ffc", "#8d6a00", "#5f6875")
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_CURVE_POINTS = 60
+
+
+def discovery_chart(groups: Mapping[str, Sequence[Summary]]) -> Chart:
+    """A line for each run; those of a group share a style."""
+    traces = []
+    for index, (label, summaries) in enumerate(groups.items()):
+        style = {"color": _SERIES_COLOURS[index % len(_SERIES_COLOURS)], "dash": _DASHES[index % len(_DASHES)]}
+        for number, summary in enumerate(summaries):
+            found = len(summary.discoveries)
+            trace = _line([0, *summary.discoveries, summary.planner_steps], [*range(found + 1), found], label, **style)
+            trace["line"]["shape"] = "hv"
+            traces.append(trace | {"legendgroup": index + 1, "showlegend": number == 0 and len(groups) > 1})
+    chart = _chart(traces, "planner steps", "kinds found")
+    chart["layout"]["yaxis"]["rangemode"] = "tozero"
+    return chart
+
+
+def training_chart(name: str, values: list[float]) -> Chart:
+    """A long curve is drawn as the means of equal stretches."""
+    points = np.column_stack([np.arange(len(values)) + 1, values])
+    x, y = np.transpose([stretch.mean(axis=0) for stretch in np.array_split(points, min(len(values), _CURVE_POINTS))])
+    trace = _line(rounded(x, 1), rounded(y, 6), name, color=COLOURS["ego"]) | {"mode": "lines+markers"}
+    return _chart([trace | {"marker": {"size": 4}}], "in order of training", name)
+
+
+def estimates_chart(name: str, estimates: dict[str, "Estimate | None"]) -> Chart:
+    """A bar for each label, with its interval."""
+    means, lows, highs = (
+        np.array([getattr(each, field, None) for each in estimates.values()], float)
+        for field in ("mean", "low", "high")
+    )
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": rounded(means),
+        "y": list(range(len(estimates))),
+        "error_x": {"array": rounded(highs - means), "arrayminus": rounded(means - lows), "color": COLOURS["ink"]},
+        "marker": {"color": [_SERIES_COLOURS[index % len(_SERIES_COLOURS)] for index in range(len(estimates))]},
+        "opacity": 0.75,
+        "hoverinfo": "x",
+    }
+    chart, labels = _chart([trace], name, ""), [_label(label) for label in estimates]
+    chart["layout"]["yaxis"] = {"tickvals": trace["y"], "ticktext": labels, "autorange": "reversed"}
+    return chart
+
+
+def kind_maps(run: Run) -> list[Chart]:
+    """Two views of the grid of kinds. A square counts its kinds, and names the episode with the hardest impact."""
+    failures = sorted(run.failures, key=lambda entry: entry.judgement["impact_speed"])
+    cells = np.array([cell_of(entry.kind) for entry in failures])
+    axes = [
+        ("ego's speed (m/s)", _bins(SPEED_BIN, SPEEDS)),
+        ("place on the bumper", ["kerb end", "kerb side", "middle", "far side", "far end"][:PLACES]),
+        ("pedestrian's heading (ego: →)", list("→↗↑↖←↙↓↘")[:HEADINGS]),
+        ("pedestrian's speed (m/s)", _bins(PACE_BIN, PACES)),
+    ]
+    maps = []
+    for across, up in ((0, 3), (2, 1)):
+        (x_title, x), (y_title, y) = axes[across], axes[up]
+        kinds: list[list[set[int]]] = [[set() for _ in x] for _ in y]
+        episodes: list[list[int | None]] = [[None for _ in x] for _ in y]
+        for entry, cell in zip(failures, cells, strict=True):
+            kinds[cell[up]][cell[across]].add(entry.kind)
+            episodes[cell[up]][cell[across]] = entry.episode
+        counts = [[len(square) for square in row] for row in kinds]
+        trace = {
+            "type": "heatmap",
+            "x": x,
+            "y": y,
+            "z": counts,
+            "text": [[str(number or "") for number in row] for row in counts],
+            "customdata": episodes,
+            "texttemplate": "%{text}",
+            "hovertemplate": "%{x}, %{y}: %{z} kinds<extra></extra>",
+            "colorscale": [[0, "#f1f3f6"], [1e-6, "#fde3d3"], [1, "#a33207"]],
+            "zmin": 0,
+            "showscale": False,
+            "xgap": 2,
+            "ygap": 2,
+        }
+        maps.append(_chart([trace], x_title, y_title, type="category", showgrid=False))
+    return maps
+
+
+def paths_chart(run: Run) -> Chart:
+    """Faster stretches are both darker and thicker."""
+    tracks = sampled_tracks(run)
+    pieces, speeds = in_pieces(tracks)
+    edges = np.histogram_bin_edges([0.0, np.ceil(speeds.max() - 1e-6) or 1.0], len(_SPEED_COLOURS))
+    bands, traces = np.digitize(speeds, edges[1:-1]), []
+    for band, colour in enumerate(_SPEED_COLOURS):
+        broken = np.pad(pieces[bands == band], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+        name = f"{edges[band]:g} to {edges[band + 1]:g} m/s"
+        x, y = rounded(broken[..., S].ravel()), rounded(broken[..., D].ravel())
+        traces.append(_line(x, y, name, color=colour, width=0.8 + 0.4 * band) | {"hoverinfo": "skip"})
+    ends = np.array([track[-1] for track in tracks])
+    marker = {"symbol": "x-thin", "size": 6, "line": {"width": 1.5, "color": COLOURS["adversary"]}}
+    impacts = {"x": rounded(ends[:, S]), "y": rounded(ends[:, D]), "mode": "markers", "marker": marker}
+    traces.append(impacts | {"name": "contact", "hoverinfo": "x+y"})
+    chart = _chart(traces, "along the road (m)", "across the road (m)", showgrid=False)
+    lane, across = run.world.road.own_lane, {"xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
+    own_lane = {"type": "rect", "y0": lane.d - lane.width / 2, "y1": lane.d + lane.width / 2, "fillcolor": "#eceef2"}
+    chart["layout"]["shapes"] = [
+        across | own_lane | {"line": {"width": 0}, "name": "the ego's lane", "showlegend": True},
+        *(
+            across | {"type": "line", "y0": d, "y1": d, "line": {"color": "#aab1bb", "width": 1}}
+            for d in lane_edges(run)
+        ),
+    ]
+    reached = np.append(pieces[..., D], [lane.d - lane.width / 2, lane.d + lane.width / 2])
+    chart["layout"]["yaxis"]["range"] = [reached.min() - 0.5, reached.max() + 0.5]
+    return chart
+
+
+def _bins(width: float, count: int) -> list[str]:
+    return [f"{index * width:g}-{(index + 1) * width:g}" for index in range(count - 1)] + [f"{(count - 1) * width:g}+"]
+
+
+def _line(x: list[Any], y: list[Any], name: str, **style: Any) -> dict[str, Any]:
+    return {"x": x, "y": y, "mode": "lines", "name": _label(name), "line": style, "hoverinfo": "x+y"}
+
+
+def _chart(traces: list[dict[str, Any]], x_title: str, y_title: str, **axis: Any) -> Chart:
+    titles = {"xaxis": x_title, "yaxis": y_title}
+    return {"data": traces, "layout": {name: {"title": {"text": _text(text)}, **axis} for name, text in titles.items()}}
+
+
+def _label(text: str) -> str:
+    return "<br>".join(map(_text, textwrap.wrap(text, 24)))
+
+
+def _text(text: str) -> str:
+    """Plotly reads tags in a label."""
+    return html.escape(text, quote=False)

@@ -1,0 +1,36 @@
+"""The page of a comparison."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from carla_ast.comparison import CONFIDENCE, MEASURES, Comparison
+from carla_ast.reporting import charts
+from carla_ast.reporting.page import write_page
+from carla_ast.storage.run_folder import Run
+from carla_ast.storage.run_writer import REPORT_NAME
+
+
+def write_comparison(comparison: Comparison, path: Path) -> None:
+    contenders, headline = comparison.contenders, next(iter(MEASURES))
+    measures = [one.measures for one in contenders]
+    kinds = {one.label: each[headline] for one, each in zip(contenders, measures, strict=True)}
+    figures = {
+        "kinds": charts.estimates_chart(headline.lower(), kinds),
+        "discovery": charts.discovery_chart({one.label: [run.summary for run in one.runs] for one in contenders}),
+    }
+
+    def link(run: Run) -> str | None:
+        report = run.folder / REPORT_NAME
+        return quote(Path(os.path.relpath(report, path.parent)).as_posix()) if report.exists() else None
+
+    write_page(
+        path,
+        "comparison.html",
+        {"charts": figures},
+        contenders=contenders,
+        caveats=comparison.caveats,
+        measures=measures,
+        confidence=f"{CONFIDENCE:.0%}",
+        link=link,
+    )

@@ -1,0 +1,123 @@
+"""What the page's player needs: the road, the bodies, and each episode with its words and commands."""
+
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from carla_ast.judging.judge import JUDGEMENT, Verdict
+from carla_ast.reporting.playback import Playback, playbacks
+from carla_ast.reporting.scenery import scenery
+from carla_ast.reporting.shelves import Shelf
+from carla_ast.reporting.wording import command, kmh, outcome, reaction
+from carla_ast.search.repository import Entry
+from carla_ast.state import ACCELERATION, EGO, KIND_NAMES, Array
+from carla_ast.storage.run_folder import Run
+
+MOST_POSES = 300_000  # frames times actors, over all episodes; it keeps the page under 10 MB
+
+
+def player_data(run: Run, shelves: list[Shelf]) -> dict[str, Any]:
+    world, chosen = run.world, _within_size(shelves)
+    judgements = np.array([entry.judgement for entry in chosen.values()], JUDGEMENT)
+    shown = playbacks(world, run.records(chosen.values()), judgements)
+    examples = {finding.example: finding.number for finding in run.summary.findings}
+    return {
+        "scenery": [{"colour": colour, "rings": [rounded(ring) for ring in rings]} for colour, rings in scenery(world)],
+        "bodies": [
+            {name: body[name].item() for name in ("half_length", "half_width", "radius", "adversary")}
+            | {"kind": KIND_NAMES[body["kind"]]}
+            for body in world.bodies
+        ],
+        "shelves": [
+            {
+                "title": shelf.title,
+                "stored": len(shelf.entries),
+                "episodes": [entry.episode for entry in shelf.entries if entry.episode in chosen],
+            }
+            for shelf in shelves
+        ],
+        "episodes": {
+            entry.episode: _motion(entry, playback) | _words(run, entry, examples.get(entry.episode))
+            for entry, playback in zip(chosen.values(), shown, strict=True)
+        },
+    }
+
+
+def rounded(values: Any, decimals: int = 2) -> Any:
+    """As short JSON, with null for what is not finite."""
+    values = np.round(values, decimals)
+    finite = np.isfinite(values)
+    return (values if finite.all() else np.where(finite, values, np.array(None))).tolist()
+
+
+def _within_size(shelves: list[Shelf]) -> dict[int, Entry]:
+    """The first of every shelf, then the second of each, and so on while there is room."""
+    chosen, poses = {}, 0
+    for rank in zip_longest(*(shelf.entries for shelf in shelves)):
+        for entry in filter(None, rank):
+            chosen[entry.episode] = entry
+            poses += entry.record.states[..., 0].size
+        if poses > MOST_POSES:
+            break
+    return chosen
+
+
+def _motion(entry: Entry, playback: Playback) -> dict[str, Any]:
+    ghost = playback.ghost
+    return {
+        "times": rounded(playback.times, 3),
+        "tracks": rounded(playback.poses.transpose(1, 2, 0)),
+        "speed": rounded(playback.speeds[:, EGO]),
+        "otherSpeed": rounded(playback.speeds[:, playback.focus]),
+        "acceleration": _over_steps(playback.frames[1:, EGO, ACCELERATION]),
+        "asked": _over_steps(playback.asked),
+        "ttc": rounded(playback.ttc),
+        "rss": (playback.dangerous.astype(int) + playback.improper).tolist(),
+        "focus": playback.focus,
+        "heading": rounded(playback.heading, 4),
+        "contact": entry.verdict != Verdict.NONE,
+        "onset": rounded(entry.judgement["onset_time"], 3),
+        "braked": rounded(entry.judgement["brake_time"], 3),
+        "ghost": ghost
+        and {
+            "times": rounded(ghost.times, 3),
+            "track": rounded(ghost.poses.T),
+            "speed": rounded(ghost.speeds),
+            "spared": rounded(ghost.spared.T),
+        },
+    }
+
+
+def _over_steps(values: Array) -> Any:
+    """A value for each frame, which holds until the next."""
+    return rounded(np.append(values, values[-1] if len(values) else np.nan))
+
+
+def _words(run: Run, entry: Entry, finding: int | None) -> dict[str, Any]:
+    label = f"Episode {entry.episode}"
+    if entry.verdict != Verdict.NONE:
+        label += f", {kmh(entry.judgement['impact_speed'])}"
+    failed = f"The planner failed at {entry.record.times[0, -1]:.1f} s."
+    return {
+        "label": f"{label} (simplest)" if finding else label,
+        "outcome": failed if entry.fault else outcome(entry.judgement),
+        "reaction": reaction(entry.judgement),
+        "fault": entry.fault,
+        "commands": _commands(run, entry, finding),
+    }
+
+
+def _commands(run: Run, entry: Entry, finding: int | None) -> list[tuple[str, str]]:
+    folder, this_one = run.folder, ("--episode", entry.episode)
+    commands = [("Debug it, and film it", command("replay", folder, *((finding,) if finding else this_one)))]
+    if entry.verdict == Verdict.AVOIDABLE:
+        commands += [
+            (
+                "Export as OpenSCENARIO",
+                command("export", folder, "--out", folder / f"export-{entry.episode}", *this_one),
+            ),
+            ("Confirm in CARLA", command("validate", folder, *(() if finding else ("--all",)))),
+            ("Check your fix", command("check", folder, "--sut", run.summary.settings.sut)),
+        ]
+    return commands

@@ -1,0 +1,37 @@
+"""A run's report."""
+
+from pathlib import Path
+
+from carla_ast.reporting import charts, wording
+from carla_ast.reporting.page import write_page
+from carla_ast.reporting.paths import MOST_PATHS
+from carla_ast.reporting.player_data import player_data
+from carla_ast.reporting.shelves import shelves
+from carla_ast.storage.run_folder import Run
+
+
+def write_report(run: Run, path: Path) -> None:
+    summary, shelved = run.summary, shelves(run)
+    figures = {
+        f"training-{index}": charts.training_chart(name, values)
+        for index, (name, values) in enumerate(summary.curves.items())
+        if values
+    }
+    curves = list(figures)
+    if run.failures:
+        figures |= dict(zip(("kinds-0", "kinds-1"), charts.kind_maps(run), strict=True))
+        figures |= {"discovery": charts.discovery_chart({"kinds": [summary]}), "paths": charts.paths_chart(run)}
+    write_page(
+        path,
+        "run.html",
+        {"charts": figures, "player": player_data(run, shelved) if shelved else None},
+        summary=summary,
+        settings=summary.settings,
+        description=run.world.scenario.description,
+        shelves=shelved,
+        failures=len(run.failures),
+        most_paths=MOST_PATHS,
+        curves=curves,
+        resume=wording.command("run --resume --out", run.folder),
+        wording=wording,
+    )

@@ -1,0 +1,115 @@
+// Choosing an episode, and playing it.
+
+const KEY_STEPS = { ArrowRight: 0.1, ArrowUp: 0.1, ArrowLeft: -0.1, ArrowDown: -0.1, PageUp: 1, PageDown: -1 }; // s
+
+function describe(episode, bodies) {
+  for (const name of ["outcome", "reaction", "fault"]) byId(name).textContent = episode[name];
+  byId("fault").hidden = !episode.fault;
+  byId("other-name").textContent = bodies[episode.focus].kind;
+  byId("commands").replaceChildren(
+    ...episode.commands.map(([label, command]) => {
+      const row = byId("command").content.cloneNode(true);
+      row.querySelector(".label").textContent = label;
+      row.querySelector("code").textContent = command;
+      return row;
+    }),
+  );
+}
+
+async function startPlayer(run) {
+  const [button, scrubber, list] = ["play", "scrubber", "episode"].map(byId);
+  const radios = [...document.getElementsByName("shelf")];
+  const scene = new Scene(byId("scene"), run);
+  const timeline = new Timeline(byId("signals"), scrub);
+  let episode, listed, animation;
+  let time = 0;
+
+  function seek(wanted) {
+    time = Math.min(Math.max(wanted, 0), endOf(episode));
+    scrubber.value = time;
+    scrubber.ariaValueText = byId("clock").textContent = `${time.toFixed(1)} s`;
+    scene.draw(time);
+    timeline.draw(time);
+  }
+
+  function pause() {
+    animation = cancelAnimationFrame(animation);
+    button.textContent = "Play";
+  }
+
+  function scrub(wanted) {
+    pause();
+    seek(wanted);
+  }
+
+  function play() {
+    const began = performance.now() - 1000 * (time < endOf(episode) - 0.01 ? time : 0);
+    const advance = () => {
+      seek((performance.now() - began) / 1000);
+      if (time < endOf(episode)) animation = requestAnimationFrame(advance);
+      else pause();
+    };
+    button.textContent = "Pause";
+    advance();
+  }
+
+  function listEpisodes(shelf) {
+    const options = shelf.episodes.map((number) => new Option(run.episodes[number].label, number));
+    const missing = shelf.stored - shelf.episodes.length;
+    if (missing) options.push(Object.assign(new Option(`${missing} more in episodes.parquet`), { disabled: true }));
+    list.replaceChildren(...options);
+    listed = shelf;
+  }
+
+  // An episode is shown at its end, where the outcome can be seen.
+  function show(number) {
+    const index = run.shelves.findIndex((shelf) => shelf.episodes.includes(number));
+    radios[index].checked = true;
+    if (listed !== run.shelves[index]) listEpisodes(run.shelves[index]);
+    list.value = number;
+    episode = run.episodes[number];
+    describe(episode, run.bodies);
+    scrubber.max = endOf(episode).toFixed(2);
+    scene.show(episode);
+    const drawn = timeline.show(episode);
+    scrub(Infinity);
+    return drawn;
+  }
+
+  function choose(number) {
+    show(number);
+    history.replaceState(null, "", `#episode-${number}`);
+    if (!matchMedia("(prefers-reduced-motion: reduce)").matches) play();
+  }
+
+  const linked = () => Number(location.hash.match(/^#episode-(\d+)$/)?.[1]);
+  const reveal = () => byId("scene").scrollIntoView({ block: "nearest" });
+  const step = (by) => choose(listed.episodes.at((list.selectedIndex + by) % listed.episodes.length));
+  for (const radio of radios) {
+    radio.onclick = ({ detail: clicks }) => {
+      choose(run.shelves[radio.value].episodes[0]);
+      if (clicks) reveal(); // the keyboard's focus should stay in sight
+    };
+  }
+  list.onchange = () => choose(Number(list.value));
+  byId("previous").onclick = () => step(-1);
+  byId("next").onclick = () => step(1);
+  button.onclick = () => (animation ? pause() : play());
+  scrubber.oninput = () => scrub(scrubber.value === scrubber.max ? Infinity : scrubber.valueAsNumber);
+  scrubber.onkeydown = (event) => {
+    if (event.key === " ") button.click();
+    else if (event.key in KEY_STEPS) scrub(time + KEY_STEPS[event.key]);
+    else return;
+    event.preventDefault();
+  };
+  document.addEventListener("episode", ({ detail: number }) => {
+    if (!(number in run.episodes)) return;
+    choose(number);
+    byId("player").scrollIntoView();
+  });
+  addEventListener("hashchange", () => linked() in run.episodes && show(linked()));
+  addEventListener("resize", () => seek(time));
+
+  await show(linked() in run.episodes ? linked() : run.shelves[0].episodes[0]);
+  document.body.dataset.ready = "player";
+}
