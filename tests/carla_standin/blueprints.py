@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 OLD_PROTOCOL = version("carla") == "0.9.15"
-BOOL, INT, FLOAT, STRING, COLOUR = range(0, 5) if OLD_PROTOCOL else range(1, 6)
+BOOL, INT, FLOAT, STRING, COLOUR = range(5) if OLD_PROTOCOL else range(1, 6)
 
 # Length, width and height in metres.
 VEHICLES = {

@@ -1,0 +1,93 @@
+"""Measures how a car or a walker answers its controls, on the spot: CARLA documents neither."""
+
+import math
+import statistics
+from typing import Any
+
+import numpy as np
+
+from .actors import Actor, Cast
+from .motion import Motion
+from .plan import CarlaFault
+from .tracking import PEDAL_LEVELS, CarResponse, WalkerResponse
+
+SPEEDS = (3.0, 9.0, 15.0, 28.0)
+HOLD_TIME = 1.2  # s for each position of a pedal
+LONGEST_LAG = 0.4  # s; anything slower is a change of gear, which must not be led
+
+
+def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
+    """Hold the car at a speed and press a pedal: what it gains in each tick is its acceleration there."""
+    coasting, push, braking, throttle_lags, brake_lags = [], [], [], [], []
+    for speed in SPEEDS:
+        rolling = place._replace(vx=speed * math.cos(place.heading), vy=speed * math.sin(place.heading))
+
+        def hold(throttle: float, brake: float, rolling: Motion = rolling) -> list[float]:
+            motions = _hold(cast, car, rolling, car.drive(throttle, brake, 0.0))
+            return [(motion.forward_speed - rolling.forward_speed) / cast.tick for motion in motions]
+
+        cast.server.tick([*car.arrive(rolling, cast.tick), car.engage_gear(speed)])
+        free = _steady(hold(0.0, 0.0))
+        brakes = [hold(0.0, level) for level in PEDAL_LEVELS[1:]]
+        hold(0.0, 0.0)
+        throttles = [hold(level, 0.0) for level in PEDAL_LEVELS[1:]]
+        coasting.append(free)
+        push.append(_rising([_steady(trace) - free for trace in throttles]))
+        braking.append(_rising([free - _steady(trace) for trace in brakes]))
+        throttle_lags.append(_lag(throttles[1], _steady(throttles[0]), cast.tick))
+        brake_lags.append(_lag(brakes[1], _steady(brakes[0]), cast.tick))
+    if min(push[0][-1], braking[0][-1]) < 0.5:
+        raise CarlaFault(f"a {car.carla.type_id} does not answer its pedals at x = {place.x:.1f}, y = {place.y:.1f}.")
+    wheels, curve = car.physics.wheels, car.physics.steering_curve
+    shares = np.interp(3.6 * np.array(SPEEDS), [point.x for point in curve], [point.y for point in curve])
+    return CarResponse(
+        speeds=list(SPEEDS),
+        coasting=coasting,
+        push=push,
+        braking=braking,
+        throttle_lag=statistics.median(throttle_lags),
+        brake_lag=statistics.median(brake_lags),
+        wheelbase=wheels[0].position.distance(wheels[-2].position) / 100,
+        lock=(math.radians(wheels[0].max_steer_angle) * shares).tolist(),
+    )
+
+
+def measure_walker(cast: Cast, walker: Actor, place: Motion) -> WalkerResponse:
+    def hold(speed: float) -> list[float]:
+        control = walker.walk(speed * math.cos(place.heading), speed * math.sin(place.heading))
+        return [math.hypot(motion.vx, motion.vy) for motion in _hold(cast, walker, place, control)]
+
+    place = place._replace(vx=0.0, vy=0.0)
+    stroll, _, dash = hold(1.0), hold(0.0), hold(3.0)
+    if _steady(stroll) < 0.5:
+        raise CarlaFault(
+            f"a walker told to go at 1 m/s made {_steady(stroll):.2f} m/s at x = {place.x:.1f}, y = {place.y:.1f}."
+        )
+    return WalkerResponse(
+        lag=_lag(stroll, 0.0, cast.tick),
+        gain=_steady(stroll),
+        max_acceleration=float(np.diff(dash, prepend=0.0).max()) / cast.tick,
+    )
+
+
+def _hold(cast: Cast, actor: Actor, motion: Motion, control: Any) -> list[Motion]:
+    ticks = range(round(HOLD_TIME / cast.tick))
+    return [actor.read(cast.server.tick([*actor.arrive(motion, cast.tick), control])) for _ in ticks]
+
+
+def _steady(trace: list[float]) -> float:
+    """A median, since a change of gear leaves a gap."""
+    return statistics.median(trace[-len(trace) // 3 :])
+
+
+def _lag(trace: list[float], before: float, tick: float) -> float:
+    """The area between a step and the answer to it is a first-order system's time constant."""
+    after = _steady(trace)
+    if abs(after - before) < 0.05:
+        return 0.0
+    return min(max(tick * sum((after - value) / (after - before) for value in trace), 0.0), LONGEST_LAG)
+
+
+def _rising(effects: list[float]) -> list[float]:
+    """From zero and strictly rising, so that it can be inverted."""
+    return (np.maximum.accumulate([0.0, *effects]) + 1e-3 * np.array(PEDAL_LEVELS)).tolist()

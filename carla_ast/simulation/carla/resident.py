@@ -1,0 +1,40 @@
+"""The base of planners that live in CARLA: they read its world and work the pedals themselves."""
+
+import numpy as np
+
+from carla_ast.errors import InputError
+from carla_ast.planning.contract import Observations
+from carla_ast.planning.driver import Driver
+from carla_ast.planning.loading import PlannerSpec
+from carla_ast.plugins import known_names, load_plugin
+from carla_ast.scenario.world import World
+from carla_ast.state import Array
+
+from .plan import Agent
+
+
+class Resident(Driver):
+    """To the record it is a driver like any other, whose calls are counted. `CarlaSimulator` starts its `agent`."""
+
+    needs_carla_because: str
+
+    def __init__(self, world: World, agent: Agent) -> None:
+        super().__init__(world)
+        self.agent = agent
+        self.in_carla = False
+
+    def _reset(self, slots: Array, seeds: Array) -> None:
+        if not self.in_carla:
+            raise InputError(
+                f"This planner needs CARLA: {self.needs_carla_because}, and the twin has no such thing. "
+                "Pass --simulator carla, or try another planner's findings on it with `validate DIR --sut`."
+            )
+
+    def _decide(self, seen: Observations) -> Array:
+        return np.zeros((len(seen.slots), 2))
+
+
+def lives_in_carla(sut: PlannerSpec) -> bool:
+    is_name = isinstance(sut, str) and sut.strip().lower() in map(str.lower, known_names("planner"))
+    planner = load_plugin("planner", str(sut)) if is_name else sut
+    return isinstance(planner, type) and issubclass(planner, Resident)

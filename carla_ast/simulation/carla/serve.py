@@ -1,0 +1,56 @@
+"""The far end of `Child`: builds one object and answers calls to it until standard input closes.
+
+This file runs by its path, also in a user's own environment, so it needs only the standard library of Python 3.7.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pickle
+import runpy
+import sys
+import traceback
+from typing import Any, BinaryIO
+
+PICKLE_PROTOCOL = 4
+
+
+def send(stream: BinaryIO, message: Any) -> None:
+    stream.write(pickle.dumps(message, PICKLE_PROTOCOL))
+    stream.flush()
+
+
+def _load(source: str, name: str) -> Any:
+    return (runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source)))[name]
+
+
+def _serve(source: str, name: str) -> None:
+    # Whatever the object or CARLA prints or reads must stay out of the exchange.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    served = None
+    reply: tuple[str | None, Any]
+    try:
+        while True:
+            method, arguments = pickle.load(requests)
+            try:
+                served = served or _load(source, name)()
+                reply = (None, getattr(served, method)(*arguments))
+            except Exception as error:
+                reply = (type(error).__name__, (str(error), traceback.format_exc()))
+            send(replies, reply)
+    except (EOFError, BrokenPipeError):
+        if served is not None:
+            served.close()
+    finally:
+        sys.stdout.flush()
+        os._exit(0)  # CARLA's destructors can wait for ever on a server that has gone
+
+
+if __name__ == "__main__":
+    sys.path[:] = [
+        entry for entry in sys.path if os.path.realpath(entry) != os.path.dirname(os.path.realpath(__file__))
+    ]
+    _serve(*sys.argv[1:])

@@ -1,0 +1,65 @@
+"""Planners that live in CARLA: its navigation agents, its Traffic Manager, and Leaderboard agents."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from carla_ast.errors import InputError
+from carla_ast.scenario.world import World
+from carla_ast.simulation.carla.plan import Agent
+from carla_ast.simulation.carla.resident import Resident
+
+BEHAVIORS = ("cautious", "normal", "aggressive")
+# The variables that CARLA's and the Leaderboard's own instructions set, and the folder to import from under each.
+ROOTS = {"CARLA_ROOT": "PythonAPI/carla", "SCENARIO_RUNNER_ROOT": "", "LEADERBOARD_ROOT": ""}
+
+
+class Basic(Resident):
+    """BasicAgent, at the scenario's speed limit. It never brakes for a walker."""
+
+    needs_carla_because = "BasicAgent reads CARLA's map and actors"
+
+    def __init__(self, world: World, python: str = sys.executable, path: str = "") -> None:
+        super().__init__(world, _hosted("NavigationHost", python, path, {}))
+
+
+class Behavior(Resident):
+    needs_carla_because = "BehaviorAgent reads CARLA's map and actors"
+
+    def __init__(self, world: World, behavior: str = "normal", python: str = sys.executable, path: str = "") -> None:
+        if str(behavior).lower() not in BEHAVIORS:
+            raise InputError(f"--sut-arg behavior={behavior}: expected one of {', '.join(BEHAVIORS)}.")
+        super().__init__(world, _hosted("NavigationHost", python, path, {"behavior": behavior.lower()}))
+
+
+class Autopilot(Resident):
+    needs_carla_because = "the Traffic Manager is a part of CARLA that drives through its server"
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world, Agent())
+
+
+class Leaderboard(Resident):
+    """`agent` is the agent's file and `config` what its `setup` receives."""
+
+    needs_carla_because = "a Leaderboard agent sees through CARLA's cameras and other sensors"
+
+    def __init__(
+        self, world: World, agent: str, config: str = "", python: str = sys.executable, path: str = ""
+    ) -> None:
+        file = Path(str(agent)).expanduser().resolve()
+        if not file.is_file():
+            raise InputError(f"--sut-arg agent={agent}: no such file.")
+        options = {"agent": str(file), "config": str(config)}
+        super().__init__(world, _hosted("LeaderboardHost", python, path, options, needs_rendering=True))
+
+
+def _hosted(host: str, python: str, path: str, options: dict[str, str], needs_rendering: bool = False) -> Agent:
+    interpreter = shutil.which(os.path.expanduser(str(python)))
+    if interpreter is None:
+        raise InputError(f"--sut-arg python={python}: no such program.")
+    given = [os.path.expanduser(folder) for folder in str(path).split(os.pathsep) if folder]
+    usual = [os.path.join(os.environ[root], folder) for root, folder in ROOTS.items() if os.environ.get(root)]
+    source = str(Path(__file__).with_name("carla_hosts.py"))
+    return Agent(source, host, interpreter, (*given, *usual), options, needs_rendering)
