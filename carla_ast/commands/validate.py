@@ -1,0 +1,205 @@
+"""Confirm a run's findings in CARLA."""
+
+import contextlib
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from rich.progress import track
+from rich.table import Table
+
+from carla_ast.errors import CarlaAstError, InputError, PlannerError
+from carla_ast.judging.judge import judge
+from carla_ast.planning.loading import PlannerSpec, describe_planner
+from carla_ast.reporting.terminal import plain_console
+from carla_ast.scenario.world import World
+from carla_ast.search.repository import Entry, Results
+from carla_ast.simulation.carla.checks import Case, attempt_of, policy_cases, replay_cases
+from carla_ast.simulation.carla.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
+from carla_ast.simulation.carla.pool import ServerPool
+from carla_ast.simulation.carla.simulator import CarlaSimulator
+from carla_ast.simulation.setup import Setup
+from carla_ast.simulation.trials import play
+from carla_ast.storage.run_folder import Run, load_run
+from carla_ast.storage.validation_file import Check, Validation, ValidationWriter
+
+MOST_REPEATS = 100
+_PAUSE_PER_SAVE_TIME = 20
+_MODES = {"replay": "as a replay of the recorded path", "policy": "with the policy in the loop"}
+
+
+def validate(
+    run: str | Path | Run,
+    host: str | None = None,
+    port: int | None = None,
+    *,
+    servers: Sequence[str] | None = None,
+    sut: PlannerSpec | None = None,
+    sut_args: Mapping[str, Any] | None = None,
+    repeats: int = 3,
+    findings: Sequence[int] | None = None,
+    all_failures: bool = False,
+    video: Literal["chase", "top"] | None = None,
+    reload: bool = True,
+    timeout: float = DEFAULT_TIMEOUT,
+    quiet: bool = False,
+) -> Validation:
+    """Play each finding in CARLA `repeats` times as a replay of its path, and as often with the policy in the loop.
+
+    `findings` picks some by number, and `all_failures` plays all their stored failures, not only each one's example.
+    The planner is the run's unless `sut` is given. The result is stored in the run's folder, also if it is cut short.
+    """
+    addresses = chosen_servers(host, port, servers)
+    if not 1 <= repeats <= MOST_REPEATS:
+        raise InputError(f"--repeats is from 1 to {MOST_REPEATS}, not {repeats}.")
+    if video not in (None, "chase", "top"):
+        raise InputError(f"--video is chase or top, not {video!r}.")
+    run = load_run(run)
+    own = run.summary.settings
+    sut = sut or own.sut
+    inherited = own.sut_args if describe_planner(sut) == own.sut else {}
+    result = Validation(sut=describe_planner(sut), sut_args={**inherited, **(sut_args or {})})
+    same_planner = (result.sut, result.sut_args) == (own.sut, own.sut_args)
+    failures = _failures_to_play(run, findings, all_failures)
+    if failures:
+        arguments: dict[str, Any] = {
+            "server": addresses,
+            "timeout": timeout,
+            "reload": reload,
+            "camera": video == "chase",
+        }
+        world = World(CarlaSimulator.fit(run.world.scenario, sut, **arguments), run.world.road)
+        setup = Setup(world, sut, result.sut_args, "carla", arguments)
+        cases = replay_cases(run, failures, world, same_planner) + policy_cases(run, failures, setup)
+        with contextlib.closing(ServerPool(setup)) as pool:
+            result.versions = {str(each.link.address): each.link.version for each in pool.simulators}
+            _Session(run, world, result, same_planner, video).conduct(pool, cases, repeats, quiet)
+    result.partial = False
+    if not quiet:
+        _print(run, result)
+    if blocked := [check.blocked for check in result.checks if check.blocked]:
+        raise SpawnError(f"{len(blocked)} of {len(result.checks)} checks could not start. {blocked[0]}")
+    return result
+
+
+def _failures_to_play(run: Run, numbers: Sequence[int] | None, all_failures: bool) -> dict[int, int | None]:
+    """The finding of each, by episode."""
+    known = {finding.number: finding for finding in run.summary.findings}
+    if unknown := set(numbers or ()) - set(known):
+        listed = ", ".join(map(str, known)) or "none"
+        raise InputError(f"The run in {run.folder} has no finding {min(unknown)}. It has: {listed}.")
+    chosen = [known[number] for number in numbers or known]
+    failures: dict[int, int | None] = {
+        episode: finding.number
+        for finding in chosen
+        for episode in (finding.episodes if all_failures else [finding.example])
+    }
+    if not numbers and (all_failures or not known):  # a run that was killed may not have grouped its failures
+        failures |= {entry.episode: None for entry in run.failures if entry.episode not in failures}
+    return failures
+
+
+class _Session:
+    """Plays the attempts, and keeps each one as soon as any server has finished it."""
+
+    def __init__(self, run: Run, world: World, result: Validation, same_planner: bool, video: str | None) -> None:
+        self.run, self.world, self.result, self.video = run, world, result, video
+        self.writer = ValidationWriter(run.folder, world, same_planner)
+        result.folder = self.writer.folder.relative_to(run.folder).as_posix()
+        self.entries: list[Entry] = []
+        self.lock = threading.Lock()
+        self.next_save = 0.0
+
+    def conduct(self, pool: ServerPool, cases: list[Case], repeats: int, quiet: bool) -> None:
+        self.result.checks = [case.check for case in cases]
+        jobs = [(case, repeat) for case in cases for repeat in range(repeats)]
+        console = plain_console(stderr=True)
+        hidden = quiet or not console.is_terminal
+        try:
+            for _ in track(
+                pool.map(self.attempt, jobs), "In CARLA", len(jobs), console=console, transient=True, disable=hidden
+            ):
+                pass
+            self.result.partial = False
+        except KeyboardInterrupt:
+            self.result.stopped_by = "an interrupt"
+            raise
+        except Exception as error:
+            self.result.stopped_by = str(error) if isinstance(error, CarlaAstError) else repr(error)
+            raise
+        finally:
+            with self.lock:
+                self.result.checks = [check for check in self.result.checks if check.attempts or check.blocked]
+                self.writer.save(self.result, self.entries)
+            if self.result.partial and not quiet:
+                _print(self.run, self.result)
+
+    def attempt(self, simulator: CarlaSimulator, job: tuple[Case, int]) -> None:
+        case, repeat = job
+        check, filmed = case.check, self.video is not None and repeat == 0
+        if check.blocked:
+            return
+        simulator.film = filmed and self.video == "chase"
+        try:
+            episodes = play(simulator, case.trial)
+        except SpawnError as error:
+            check.blocked = str(error)
+            return
+        if simulator.driver.faults:
+            raise PlannerError(f"The planner failed on episode {check.episode}:\n{simulator.driver.faults[0]}")
+        with self.lock:
+            entry = Results(len(self.entries), case.trial, episodes, judge(self.world, episodes)).entry(0)
+            self.entries.append(entry)
+            check.attempts.append(attempt_of(self.world, case, entry))
+            if (began := time.monotonic()) >= self.next_save:
+                self.writer.save(self.result, self.entries)
+                self.next_save = began + _PAUSE_PER_SAVE_TIME * (time.monotonic() - began)
+        if filmed:
+            from carla_ast.simulation.carla.video import film_episode
+
+            name = f"episode-{check.episode}-{check.mode}.mp4"
+            title = f"Episode {check.episode} in CARLA, {_MODES[check.mode]}"
+            film_episode(self.world, entry.record, self.writer.folder / name, title, simulator.pictures, simulator.tick)
+            check.video = f"{self.result.folder}/{name}"
+
+
+def _print(run: Run, result: Validation) -> None:
+    console = plain_console()
+    if not result.folder:
+        console.print(f"The run in {run.folder} has no avoidable failure to validate.")
+        return
+    for mode, how in _MODES.items():
+        checks = [check for check in result.checks if check.mode == mode and check.attempts]
+        if checks:
+            in_twin = sum(check.twin_verdict == "avoidable" for check in checks)
+            aside = f" ({in_twin} in the twin)" if mode == "policy" and checks[0].twin_verdict else ""
+            console.print(
+                f"{sum(check.reproduced for check in checks)} of {len(checks)} reproduced {how}{aside}", style="bold"
+            )
+    if run.policy is None:
+        console.print("The run has no policy, so its failures were only replayed.")
+    table = Table("Finding", "Episode", "Mode", "Twin", "CARLA", "Adversary off", "Ego off", box=None, pad_edge=False)
+    for check in result.checks:
+        table.add_row(
+            str(check.finding or "-"), str(check.episode), check.mode, check.twin_verdict or "-", *_outcome(check)
+        )
+    console.print("", table, "", sep="")
+    console.print(
+        f"{'Stopped early; saved' if result.partial else 'Saved'} in {run.folder / result.folder}", soft_wrap=True
+    )
+
+
+def _outcome(check: Check) -> tuple[str, str, str]:
+    def worst(errors: list[float | None]) -> str:
+        known = [error for error in errors if error is not None]
+        return f"{max(known):.2f} m" if known else "-"
+
+    counts = Counter(attempt.verdict for attempt in check.attempts).most_common()
+    return (
+        ", ".join(f"{count} {verdict}" for verdict, count in counts) or "spawn blocked",
+        worst([attempt.adversary_error for attempt in check.attempts]),
+        worst([attempt.ego_error for attempt in check.attempts]),
+    )
