@@ -33,7 +33,8 @@ CORSO = RssParameters()
 def _reach(speed: float, acceleration: float, brake: float, response_time: float) -> float:
     """How far a body gets if it accelerates for the response time and then brakes to rest."""
     after = speed + acceleration * response_time
-    return (speed + after) * response_time / 2 + after * abs(after) / (2 * brake)
+    # A body that moves away may stop at once, so it is credited with no braking distance.
+    return (speed + after) * response_time / 2 + max(after, 0.0) ** 2 / (2 * brake)
 
 
 @kernel
