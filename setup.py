@@ -72,7 +72,7 @@ REQUIREMENTS = [
     "typer>=0.15",
 ]
 EXTRAS = {
-    "test": ["hypothesis", "msgpack", "mypy", "pytest", "pytest-xdist", "ruff"],
+    "test": ["ad-rss; sys_platform == 'linux' and platform_machine == 'x86_64'", "hypothesis", "import-linter", "msgpack", "mypy", "pytest", "pytest-xdist", "ruff"],
 }
 
 

@@ -12,7 +12,7 @@ from carla_ast.state import EGO, PEDESTRIAN, VD, VS, Array, D
 LEGS = 4
 LEG_GENES = 4  # duration, along, across, and whether to stop instead
 _STOP, _STOP_BELOW = 3, 0.15
-_LONGEST_LEG = 0.3  # of the episode
+_LONGEST_LEG = 0.4  # of the episode
 _SEEDS = 2**31
 
 

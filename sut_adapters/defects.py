@@ -28,4 +28,4 @@ class Late(Sound):
 
 class Parallel(Sound):
     def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
-        return (sighting.clearance > 0) & (sighting.along > 0.8) & (sighting.ego_speed > 6)
+        return (sighting.clearance > -MARGIN) & (sighting.along > 0.8) & (sighting.ego_speed > 6)
