@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -16,6 +17,10 @@ PLANNERS = {
     "idm_conservative": "idm:ConservativeIdm",
     "fvdm": "fvdm:Fvdm",
     "mobil": "mobil:Mobil",
+    "defensive": "defensive:Defensive",
+    "narrow_corridor": "defensive:NarrowCorridor",
+    "stopped_filter": "defensive:StoppedFilter",
+    "cross_blind": "defensive:CrossBlind",
     "sumo": "sumo:Sumo",
     "highway_env": "highway:HighwayEnv",
     "carla-behavior": "carla_agents:Behavior",
@@ -51,13 +56,16 @@ REQUIREMENTS = [
     "dtaidistance>=2.3.12",
     "gymnasium>=1.1",
     "jinja2>=3.1",
+    "llvmlite",
     "lxml>=5",
     "matplotlib>=3.8",
     "numba>=0.61",
     "numpy>=1.26",
     "openai>=1.50",
     "opencv-python-headless>=4.9",
+    "pillow>=10",
     "platformdirs>=4",
+    "plotly>=5.24",
     "py_trees>=2.2",
     "pyarrow>=16",
     "pydantic>=2.7",
@@ -66,14 +74,30 @@ REQUIREMENTS = [
     "ruamel.yaml>=0.18",
     "safetensors>=0.4",
     "scenariogeneration>=0.16.7",
+    "scikit-learn>=1.4",
     "shapely>=2.1",
     "stable-baselines3>=2.6",
     "torch>=2.5,<2.14",
     "typer>=0.15",
 ]
 EXTRAS = {
-    "test": ["ad-rss; sys_platform == 'linux' and platform_machine == 'x86_64'", "hypothesis", "import-linter", "msgpack", "mypy", "pytest", "pytest-xdist", "ruff"],
+    "highway-env": ["highway-env>=1.10"],
+    "ray": ["ray>=2.30"],
+    "sumo": ["libsumo>=1.20"],
+    "tensorboard": ["tensorboard"],
+    "tune": ["optuna>=4"],
 }
+TEST_TOOLS = [
+    "ad-rss; sys_platform == 'linux' and platform_machine == 'x86_64'",
+    "hypothesis",
+    "import-linter",
+    "msgpack",
+    "mypy",
+    "playwright",
+    "pytest",
+    "pytest-xdist",
+    "ruff",
+]
 
 
 def entry_points(package: str, table: dict[str, str]) -> list[str]:
@@ -93,7 +117,7 @@ setup(
     package_dir={"carla_ast": "carla_ast"} | {f"carla_ast.{folder}": folder for folder in NESTED},
     package_data={"": ["py.typed", "*.yaml", "*.xodr", "*.html", "*.css", "*.js", "*.jinja", "*.txt"]},
     install_requires=REQUIREMENTS,
-    extras_require=EXTRAS,
+    extras_require=EXTRAS | {"test": [*TEST_TOOLS, *chain(*EXTRAS.values())]},
     entry_points={
         "console_scripts": ["carla-ast = carla_ast.cli:main"],
         "carla_ast.planners": entry_points("sut_adapters", PLANNERS),

@@ -17,6 +17,8 @@ _LAZY = {name: f"commands.{name}" for name in _COMMANDS.split()} | {
     "CarlaAdversary": "simulation.carla.plugin",
     "Run": "storage.run_folder",
     "Trajectory": "planning.contract",
+    "copy_scenario": "commands.scenarios",
+    "list_scenarios": "commands.scenarios",
     "load_policy": "storage.policy_file",
     "load_run": "storage.run_folder",
     "load_scenario": "scenario.files",

@@ -15,6 +15,7 @@ from carla_ast.findings.shrinking import SHRINKING_EPISODES, shrink_examples
 from carla_ast.plugins import load_plugin
 from carla_ast.scenario.world import FIXED_STARTS
 from carla_ast.search.evaluation import evaluate
+from carla_ast.search.gauges import Gauges
 from carla_ast.search.meter import Meter
 from carla_ast.search.method import Job, Method
 from carla_ast.search.runner import open_runner
@@ -41,7 +42,8 @@ class Campaign:
         self.policy: Policy | None = None
         self._evaluation: Evaluation | None = None
         self._reactions = Reactions(setup.world)
-        self.meter.observers.append(lambda results: self._reactions.add(results.episodes))
+        self._gauges = Gauges(setup.world, self.meter.repository)
+        self.meter.observers += [lambda results: self._reactions.add(results.episodes), self._gauges]
 
     def __enter__(self) -> "Campaign":
         return self
@@ -86,6 +88,7 @@ class Campaign:
             versions=_versions(),
             findings=[group.finding(number) for number, group in enumerate(groups, 1)],
             evaluation=self._evaluation,
+            metrics=self._gauges.read(),
             curves=self.job.curves,
             notes=self.job.notes,
         )

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from carla_ast.judging.run_metrics import RunMetrics
 from carla_ast.validation import Strict
 
 FORMAT = 1
@@ -66,5 +67,6 @@ class Summary(Tally):
     versions: dict[str, str]
     findings: list[Finding] = []
     evaluation: Evaluation | None = None
+    metrics: RunMetrics | None = None
     curves: dict[str, list[float]] = {}  # of training, by name
     notes: dict[str, float | str] = {}  # what the method wants the user to know, by label

@@ -16,7 +16,7 @@ from ..promise import promise
 class CmaMae(Method):
     emitters: int = Field(1, ge=1, le=100)
     batch: int = Field(24, ge=4, le=1024)
-    sigma: float = Field(0.2, gt=0)
+    sigma: float = Field(0.1, gt=0)
     learning_rate: float = Field(0.5, ge=0, le=1)
 
     def search(self, job: Job) -> None:

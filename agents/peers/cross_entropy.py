@@ -13,9 +13,9 @@ _BATCH = 32
 
 
 class CrossEntropy(Method):
-    buckets: int = Field(5, ge=2, le=100)
-    alpha: float = Field(0.98, gt=0, lt=1)  # how much of a histogram survives one update
-    floor: float = Field(0.05, ge=0, le=1)  # the share of uniform draws, which keeps it from collapsing
+    buckets: int = Field(10, ge=2, le=100)
+    alpha: float = Field(0.8, gt=0, lt=1)  # how much of a histogram survives one update
+    floor: float = Field(0.15, ge=0, le=1)  # the share of uniform draws, which keeps it from collapsing
 
     def search(self, job: Job) -> None:
         space, rng = ManoeuvreSpace(job.world), job.rng

@@ -25,8 +25,8 @@ class Node:
 
 
 class TreeSearch(Method):
-    exploration: float = Field(0.1, ge=0)  # c, of the upper confidence bound
-    widening: float = Field(1.0, gt=0)  # a node has at most k n^alpha children: k
+    exploration: float = Field(0.02, ge=0)  # c, of the upper confidence bound
+    widening: float = Field(8.0, gt=0)  # a node has at most k n^alpha children: k
     alpha: float = Field(0.5, gt=0, le=1)
 
     def search(self, job: Job) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from carla_ast.campaign import Campaign
+from carla_ast.commands.report import report
 from carla_ast.errors import CarlaAstError, InputError
 from carla_ast.planning.loading import PlannerSpec, describe_planner
 from carla_ast.plugins import load_plugin
@@ -120,6 +121,7 @@ def _conduct(campaign: Campaign, folder: Path, writer: RunWriter, quiet: bool) -
     def finish(stopped_by: str | None) -> Run:
         result = save(stopped_by is not None, stopped_by)
         draw_paths(result, folder / PICTURE_NAME)
+        report(result)
         if not quiet:
             print_summary(result)
         return result

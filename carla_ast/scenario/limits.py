@@ -11,7 +11,7 @@ LIMITS = {
     "walking": {"max_speed": 2.0, "max_acceleration": 0.9},
     # Our own round figures, above the 2.2 m/s and 1.65 m/s² that Euro NCAP's running adult needs.
     "running": {"max_speed": 4.0, "max_acceleration": 2.0},
-    "child": {"max_speed": 3.0, "max_acceleration": 2.0, "radius": 0.2},
+    "child": {"max_speed": 3.0, "max_acceleration": 2.0, "radius": 0.2, "height": 1.15},
 }
 
 
