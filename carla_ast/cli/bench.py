@@ -21,7 +21,9 @@ def defects(out: Out = None, quick: Quick = False) -> None:
 def paper(
     out: Out = None,
     quick: Quick = False,
-    model: Annotated[str | None, Option("--model", metavar="NAME", help="Also fill the LLM rows, with this model.")] = None,
+    model: Annotated[
+        str | None, Option("--model", metavar="NAME", help="Also fill the LLM rows, with this model.")
+    ] = None,
     url: Annotated[str | None, Option("--url", metavar="URL", help="Its OpenAI-compatible endpoint.")] = None,
 ) -> None:
     """The paper's tables and figures, ours beside the published ones."""

@@ -26,10 +26,16 @@ def command(
     simulator_args: Annotated[
         list[str] | None, Option("--simulator-arg", metavar="KEY=VALUE", help="A setting for the simulator.")
     ] = None,
+    servers: Annotated[
+        list[str] | None, Option("--server", metavar="HOST:PORT", help="A CARLA server; repeat it to use several.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
 ) -> None:
     """Search a planner for failures that a careful driver would have avoided."""
+    simulator_settings = parse_settings("--simulator-arg", simulator_args)
+    if servers:
+        simulator, simulator_settings = simulator or "carla", (simulator_settings or {}) | {"server": servers}
     carla_ast.run(
         scenario,
         sut,
@@ -44,7 +50,7 @@ def command(
         sut_args=parse_settings("--sut-arg", sut_args),
         method_args=parse_settings("--method-arg", method_args),
         simulator=simulator,
-        simulator_args=parse_settings("--simulator-arg", simulator_args),
+        simulator_args=simulator_settings,
         resume=resume,
         overwrite=overwrite,
     )

@@ -7,6 +7,7 @@ from rich.table import Table
 
 from carla_ast.comparison import CONFIDENCE, MEASURES, Comparison, Contender
 from carla_ast.errors import InputError
+from carla_ast.reporting.comparison_page import write_comparison
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.storage.run_folder import SUMMARY_NAME, Run, load_run
 
@@ -18,7 +19,7 @@ _CONDITIONS: dict[str, Callable[[Run], object]] = {
 }
 
 
-def compare(*folders: str | Path | Run, quiet: bool = False) -> Comparison:
+def compare(*folders: str | Path | Run, out: str | Path | None = None, quiet: bool = False) -> Comparison:
     """Put runs side by side. Runs that differ only in their seed are pooled; a folder of runs is kept apart."""
     groups: list[tuple[Path | None, list[Run]]] = []
     for folder in folders:
@@ -33,6 +34,8 @@ def compare(*folders: str | Path | Run, quiet: bool = False) -> Comparison:
     if len(runs) < 2:
         raise InputError("Give at least two runs to compare, or a folder that holds them.")
     comparison = Comparison([Contender(_label(home, pool, groups), pool) for home, pool in groups], _caveats(runs))
+    if out:
+        write_comparison(comparison, Path(out).expanduser())
     if not quiet:
         _print(comparison)
     return comparison

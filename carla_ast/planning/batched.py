@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from carla_ast.planning.contract import Observations
-from carla_ast.planning.driver import KEEP_ROUTE, Driver, planner_traceback
+from carla_ast.planning.decider import KEEP_ROUTE, planner_traceback
+from carla_ast.planning.driver import Driver
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
 
@@ -20,7 +21,7 @@ class BatchedDriver(Driver):
 
     def __init__(self, world: World, planner: Any) -> None:
         super().__init__(world)
-        self._planner = planner
+        self._planner, self.period = planner, getattr(planner, "planning_period", None)
 
     def _reset(self, slots: Array, seeds: Array) -> None:
         try:

@@ -3,6 +3,7 @@
 Beside world coordinates every body has `s`, its distance along the ego's route, and `d`, its offset to the left of it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,13 @@ from typing import Any
 class Control:
     acceleration: float = 0.0  # m/s², negative to brake
     steering: float | None = None  # the front wheels' angle, positive to the left; None keeps the car on its route
+
+
+@dataclass(slots=True)
+class Trajectory:
+    """Where the ego's centre should be. A tracking controller follows it until the planner is next called."""
+
+    points: Sequence[Sequence[float]] | Any  # two or more of (seconds from now, x, y), as a list or an array
 
 
 @dataclass(slots=True)
@@ -58,6 +66,7 @@ class SceneLane:
 @dataclass(frozen=True, slots=True)
 class Scene:
     route: tuple[tuple[float, float], ...]  # x, y along the centre of the ego's lane
+    route_start: float  # s at the first of those points
     lanes: tuple[SceneLane, ...]
     speed_limit: float
     ego_length: float

@@ -1,56 +1,102 @@
 """The simulator's side of any planner: perception in, checked commands out, every call counted."""
 
 import math
-import traceback
-from abc import ABC, abstractmethod
-from pathlib import Path
+from numbers import Real
 
 import numpy as np
 
 from carla_ast.compiled import kernel
 from carla_ast.control import steer_to_line
 from carla_ast.episodes import Ending, Episodes
+from carla_ast.errors import InputError
 from carla_ast.planning.contract import Observations
+from carla_ast.planning.decider import NO_CONTROLS, Decider, Reply
 from carla_ast.planning.perception import perceive
+from carla_ast.planning.tracking import is_trackable, track
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array, Stage
 
-KEEP_ROUTE = math.nan  # as a steering angle
-_OUR_FOLDER = Path(__file__).parent
+_ROUNDING = 1e-9
 
 
-class Driver(ABC):
-    """Drives the ego in every episode in flight. An episode's slot is its row in the simulator's batch."""
+class Driver(Decider):
+    """Drives the ego in every episode in flight."""
 
     capacity = 32  # episodes in flight; few, so that a slow planner's results are saved often
 
     def __init__(self, world: World) -> None:
+        super().__init__()
         self.world = world
-        self.faults: dict[int, str] = {}  # by slot: what went wrong in the episodes that the planner failed
+        self._standing: dict[int, tuple[int, Array]] = {}  # by slot: the step of the latest answer, and that answer
 
     def reset(self, episodes: Episodes, rows: Array) -> None:
         if self.faults:
             self.faults = {slot: text for slot, text in self.faults.items() if slot not in rows}
         self._reset(rows, episodes.seeds[rows])
+        self._check_period()
         self._survivors(episodes, rows)
 
     def drive(self, episodes: Episodes, rows: Array) -> Array:
         """Record the ego's command for the newest frame of each row. Returns the rows where the planner gave one."""
-        episodes.calls[rows] += 1
-        controls = self._decide(perceive(self.world, episodes, rows))
+        due = rows if self.period is None else self._due(episodes, rows)
+        controls = NO_CONTROLS
+        if len(due):
+            episodes.calls[due] += 1
+            controls = self._decide(perceive(self.world, episodes, due))
+        if self.plans or self.period is not None:
+            self._remember(episodes, due, controls)
+            controls = self._carry_out(episodes, rows)
         _record(self.world.stage, episodes, rows, controls)
         return self._survivors(episodes, rows)
 
-    def close(self) -> None:  # noqa: B027 - most planners hold nothing
+    def interrupt(self) -> None:
+        """From another thread: give up the episodes in flight, if the planner can be stopped."""
+
+    def close(self) -> None:
         """Release what the planner holds."""
 
-    @abstractmethod
-    def _reset(self, slots: Array, seeds: Array) -> None:
-        """Begin an episode in each slot."""
+    def _accept(self, reply: Reply) -> Array:
+        self.plans, self.period = reply.plans, reply.period
+        self.faults |= reply.faults
+        return reply.controls
 
-    @abstractmethod
-    def _decide(self, seen: Observations) -> Array:
-        """[n, 2]: finite acceleration, and steering or KEEP_ROUTE. A slot that fails is put in `faults` instead."""
+    def _check_period(self) -> None:
+        period, step = self.period, self.world.scenario.step
+        if period is None:
+            return
+        if not isinstance(period, Real) or not 0 < float(period) < math.inf:
+            raise InputError(f"The planner's planning_period must be seconds above 0, not {period!r:.80}.")
+        if period < step - _ROUNDING:
+            raise InputError(
+                f"The planner's planning_period, {period} s, is shorter than the scenario's step, {step} s. "
+                f"Set `step: {period}` in a copy of the scenario."
+            )
+
+    def _due(self, episodes: Episodes, rows: Array) -> Array:
+        """The rows in which a multiple of the period has come since the frame before."""
+        steps, share = episodes.steps[rows], self.world.scenario.step / self.period
+        return rows[np.floor(steps * share + _ROUNDING) > np.floor((steps - 1) * share + _ROUNDING)]
+
+    def _remember(self, episodes: Episodes, due: Array, controls: Array) -> None:
+        for slot, step, control in zip(due.tolist(), episodes.steps[due].tolist(), controls, strict=True):
+            answer = self.plans.pop(slot, control)
+            if answer.ndim == 2 and not is_trackable(answer):
+                self.faults[slot] = (
+                    f"A trajectory needs two or more finite points whose times rise, not {answer.tolist()!r:.200}"
+                )
+                answer = control
+            self._standing[slot] = step, answer
+
+    def _carry_out(self, episodes: Episodes, rows: Array) -> Array:
+        controls, scenario = np.empty((len(rows), 2)), self.world.scenario
+        for line, (slot, step) in enumerate(zip(rows.tolist(), episodes.steps[rows].tolist(), strict=True)):
+            given, answer = self._standing[slot]
+            if answer.ndim == 1:
+                controls[line] = answer
+            else:
+                ego, age = episodes.states[slot, step, EGO], (step - given) * scenario.step
+                controls[line] = track(answer, age, ego, scenario.ego.wheelbase, scenario.step)
+        return controls
 
     def _survivors(self, episodes: Episodes, rows: Array) -> Array:
         if not self.faults:
@@ -60,15 +106,18 @@ class Driver(ABC):
         return rows[~failed]
 
 
-def planner_traceback(error: BaseException) -> str:
-    """The traceback from where the planner's own code begins."""
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if Path(frame.filename).parent != _OUR_FOLDER and "importlib" not in frame.filename
-    ]
-    return "".join(report.format()).rstrip()
+class DirectDriver(Driver):
+    """Takes its answers from a Decider in this process."""
+
+    def __init__(self, world: World, decider: Decider) -> None:
+        super().__init__(world)
+        self._decider = decider
+
+    def _reset(self, slots: Array, seeds: Array) -> None:
+        self._accept(self._decider.reply_to((slots, seeds)))
+
+    def _decide(self, seen: Observations) -> Array:
+        return self._accept(self._decider.reply_to(seen))
 
 
 @kernel

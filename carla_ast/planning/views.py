@@ -1,16 +1,19 @@
 """The contract's objects, made from arrays."""
 
 import math
+from typing import TYPE_CHECKING
 
 from carla_ast.planning.contract import ActorState, EgoState, Observation, Observations, Scene, SceneLane
-from carla_ast.scenario.world import World
 from carla_ast.state import KIND_NAMES
+
+if TYPE_CHECKING:
+    from carla_ast.scenario.world import World
 
 
 class Views:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: "World") -> None:
         road, ego = world.road, world.scenario.ego
-        self._side, self._route_d = -1.0 if road.left_hand else 1.0, road.route_d
+        self._side, self._route_d = -1.0 if road.left_hand else 1.0, float(road.route_d)
         self._actors = [
             (
                 actor,
@@ -21,8 +24,12 @@ class Views:
             for actor, body in enumerate(world.bodies)
         ][1:]
         route = tuple((x, y) for x, y in road.route.tolist())
-        lanes = tuple(SceneLane(self._side * (lane.d - road.route_d), lane.width, lane.oncoming) for lane in road.lanes)
-        self._scene = (route, lanes, road.speed_limit, ego.length, ego.width, ego.wheelbase, world.scenario.step)
+        lanes = tuple(
+            SceneLane(float(self._side * (lane.d - road.route_d)), float(lane.width), bool(lane.oncoming))
+            for lane in road.lanes
+        )
+        size = ego.length, ego.width, ego.wheelbase
+        self._scene = (route, float(road.first_s), lanes, float(road.speed_limit), *size, world.scenario.step)
 
     def scene(self, seed: int) -> Scene:
         return Scene(*self._scene, seed)

@@ -1,9 +1,11 @@
 """Where trials are played."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from carla_ast.episodes import Episodes
+from carla_ast.planning.loading import needs_process
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 
@@ -11,20 +13,26 @@ from carla_ast.simulation.trials import Trials, play
 class Played(NamedTuple):
     episodes: Episodes
     faults: dict[int, str]  # by row: how the planner failed
+    reruns: int = 0  # episodes among these that were played again, since their planner or worker was lost
 
 
 class Runner(Protocol):
-    def play(self, trials: Trials) -> Iterator[Played]:
-        """The trials' episodes, in order, a chunk at a time. Before an error it yields what was in flight."""
+    def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
+        """The trials' episodes, in order, a chunk at a time. Before an error it yields what was in flight.
+
+        `budget` is the most calls to the planner. It covers every trial at its longest, so only a runner that plays
+        episodes again can run out, and that one leaves out the last trials.
+        """
 
     def close(self) -> None: ...
 
 
 class LocalRunner:
-    def __init__(self, setup: Setup) -> None:
-        self._simulator = setup.open()
+    def __init__(self, setup: Setup, isolated: bool = False) -> None:
+        self._simulator = setup.open(isolated)
+        self.capacity = self._simulator.capacity
 
-    def play(self, trials: Trials) -> Iterator[Played]:
+    def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
         simulator = self._simulator
         for chunk in trials.in_chunks(simulator.capacity):
             earlier = simulator.episodes
@@ -34,9 +42,25 @@ class LocalRunner:
                 if simulator.episodes is not earlier:
                     yield Played(simulator.episodes, dict(simulator.driver.faults))
 
+    def interrupt(self) -> None:
+        self._simulator.driver.interrupt()
+
     def close(self) -> None:
         self._simulator.close()
 
 
-def open_runner(setup: Setup, workers: int) -> Runner:
-    return LocalRunner(setup)
+def open_runner(setup: Setup, workers: int, ray: str | None = None) -> Runner:
+    """With no workers a Python planner runs in this process, as does a class given as an object with one."""
+    from carla_ast.search.pool import Pool
+
+    if setup.simulator.strip().lower() == "carla":
+        from carla_ast.simulation.carla.pool import ServerPool
+
+        return ServerPool(setup)
+    if ray:
+        from carla_ast.search.cluster import open_cluster
+
+        return open_cluster(setup, max(workers, 1), ray)
+    if workers == 0 or (workers == 1 and not (isinstance(setup.sut, str) and needs_process(setup.sut))):
+        return LocalRunner(setup)
+    return Pool(setup.world, lambda: LocalRunner(setup, isolated=True), workers)

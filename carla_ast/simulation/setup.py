@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from carla_ast.planning.loading import PlannerSpec, open_driver
@@ -17,11 +18,12 @@ class Setup:
     sut_args: Mapping[str, Any] = field(default_factory=dict)
     simulator: str = "twin"
     simulator_args: Mapping[str, Any] = field(default_factory=dict)
+    log: Path | None = None  # for what a planner in another process prints; else our standard error
 
-    def open(self) -> Simulator:
-        """The caller closes it."""
+    def open(self, isolated: bool = False) -> Simulator:
+        """The caller closes it. With `isolated`, a user's Python planner runs in a process of its own."""
         back_end = load_plugin("simulator", self.simulator)
-        driver = open_driver(self.sut, self.sut_args, self.world)
+        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log)
         try:
             return back_end(self.world, driver, **self.simulator_args)
         except BaseException:
