@@ -36,7 +36,7 @@ def discovery_chart(groups: Mapping[str, Sequence[Summary]]) -> Chart:
             trace = _line([0, *summary.discoveries, summary.planner_steps], [*range(found + 1), found], label, **style)
             trace["line"]["shape"] = "hv"
             traces.append(trace | {"legendgroup": index + 1, "showlegend": number == 0 and len(groups) > 1})
-    chart = _chart(traces, "planner steps", "kinds found")
+    chart = titled_chart(traces, "planner steps", "kinds found")
     chart["layout"]["yaxis"]["rangemode"] = "tozero"
     return chart
 
@@ -46,7 +46,7 @@ def training_chart(name: str, values: list[float]) -> Chart:
     points = np.column_stack([np.arange(len(values)) + 1, values])
     x, y = np.transpose([stretch.mean(axis=0) for stretch in np.array_split(points, min(len(values), _CURVE_POINTS))])
     trace = _line(rounded(x, 1), rounded(y, 6), name, color=COLOURS["ego"]) | {"mode": "lines+markers"}
-    return _chart([trace | {"marker": {"size": 4}}], "in order of training", name)
+    return titled_chart([trace | {"marker": {"size": 4}}], "in order of training", name)
 
 
 def estimates_chart(name: str, estimates: dict[str, "Estimate | None"]) -> Chart:
@@ -65,47 +65,9 @@ def estimates_chart(name: str, estimates: dict[str, "Estimate | None"]) -> Chart
         "opacity": 0.75,
         "hoverinfo": "x",
     }
-    chart, labels = _chart([trace], name, ""), [_label(label) for label in estimates]
-    chart["layout"]["yaxis"] = {"tickvals": trace["y"], "ticktext": labels, "autorange": "reversed"}
+    chart, labels = titled_chart([trace], name, ""), [_label(label) for label in estimates]
+    chart["layout"]["yaxis"] = {"tickvals": trace["y"], "ticktext": labels, "autorange": "reversed", "ticks": "outside"}
     return chart
-
-
-def kind_maps(run: Run) -> list[Chart]:
-    """Two views of the grid of kinds. A square counts its kinds, and names the episode with the hardest impact."""
-    failures = sorted(run.failures, key=lambda entry: entry.judgement["impact_speed"])
-    cells = np.array([cell_of(entry.kind) for entry in failures])
-    axes = [
-        ("ego's speed (m/s)", _bins(SPEED_BIN, SPEEDS)),
-        ("place on the bumper", ["kerb end", "kerb side", "middle", "far side", "far end"][:PLACES]),
-        ("pedestrian's heading (ego: →)", list("→↗↑↖←↙↓↘")[:HEADINGS]),
-        ("pedestrian's speed (m/s)", _bins(PACE_BIN, PACES)),
-    ]
-    maps = []
-    for across, up in ((0, 3), (2, 1)):
-        (x_title, x), (y_title, y) = axes[across], axes[up]
-        kinds: list[list[set[int]]] = [[set() for _ in x] for _ in y]
-        episodes: list[list[int | None]] = [[None for _ in x] for _ in y]
-        for entry, cell in zip(failures, cells, strict=True):
-            kinds[cell[up]][cell[across]].add(entry.kind)
-            episodes[cell[up]][cell[across]] = entry.episode
-        counts = [[len(square) for square in row] for row in kinds]
-        trace = {
-            "type": "heatmap",
-            "x": x,
-            "y": y,
-            "z": counts,
-            "text": [[str(number or "") for number in row] for row in counts],
-            "customdata": episodes,
-            "texttemplate": "%{text}",
-            "hovertemplate": "%{x}, %{y}: %{z} kinds<extra></extra>",
-            "colorscale": [[0, "#f1f3f6"], [1e-6, "#fde3d3"], [1, "#a33207"]],
-            "zmin": 0,
-            "showscale": False,
-            "xgap": 2,
-            "ygap": 2,
-        }
-        maps.append(_chart([trace], x_title, y_title, type="category", showgrid=False))
-    return maps
 
 
 def paths_chart(run: Run) -> Chart:
@@ -123,7 +85,7 @@ def paths_chart(run: Run) -> Chart:
     marker = {"symbol": "x-thin", "size": 6, "line": {"width": 1.5, "color": COLOURS["adversary"]}}
     impacts = {"x": rounded(ends[:, S]), "y": rounded(ends[:, D]), "mode": "markers", "marker": marker}
     traces.append(impacts | {"name": "contact", "hoverinfo": "x+y"})
-    chart = _chart(traces, "along the road (m)", "across the road (m)", showgrid=False)
+    chart = titled_chart(traces, "along the road (m)", "across the road (m)", showgrid=False)
     lane, across = run.world.road.own_lane, {"xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
     own_lane = {"type": "rect", "y0": lane.d - lane.width / 2, "y1": lane.d + lane.width / 2, "fillcolor": "#eceef2"}
     chart["layout"]["shapes"] = [
@@ -138,15 +100,11 @@ def paths_chart(run: Run) -> Chart:
     return chart
 
 
-def _bins(width: float, count: int) -> list[str]:
-    return [f"{index * width:g}-{(index + 1) * width:g}" for index in range(count - 1)] + [f"{(count - 1) * width:g}+"]
-
-
 def _line(x: list[Any], y: list[Any], name: str, **style: Any) -> dict[str, Any]:
     return {"x": x, "y": y, "mode": "lines", "name": _label(name), "line": style, "hoverinfo": "x+y"}
 
 
-def _chart(traces: list[dict[str, Any]], x_title: str, y_title: str, **axis: Any) -> Chart:
+def titled_chart(traces: list[dict[str, Any]], x_title: str, y_title: str, **axis: Any) -> Chart:
     titles = {"xaxis": x_title, "yaxis": y_title}
     return {"data": traces, "layout": {name: {"title": {"text": _text(text)}, **axis} for name, text in titles.items()}}
 

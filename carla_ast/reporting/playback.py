@@ -7,7 +7,7 @@ import numpy as np
 
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import FULL_BRAKE, careful_travel, time_to_slow
-from carla_ast.judging.judge import Verdict
+from carla_ast.judging.judge import Verdict, careful_brake
 from carla_ast.judging.metrics import time_to_collision
 from carla_ast.judging.rss import rss_timeline
 from carla_ast.reporting.scenery import on_road
@@ -19,7 +19,7 @@ _GHOST_STEP = 0.1  # s
 
 
 class Ghost(NamedTuple):
-    """The careful driver, from the hazard's onset until it stands."""
+    """The careful driver, from the hazard's onset until it stands or has held its line to the end."""
 
     times: Array
     poses: Array  # [times, 3]: x, y, heading
@@ -63,12 +63,15 @@ def _ghost(world: World, frames: Array, times: Array, struck: int, seed: int, ju
     onset = judgement["onset_time"]
     if judgement["verdict"] == Verdict.NONE or math.isnan(onset):
         return None
-    ego = frames[np.searchsorted(times, onset), EGO]
-    brake = min(FULL_BRAKE, world.bodies[EGO]["max_brake"], grip(world.stage.rules[0], seed))
-    speed = math.hypot(ego[VX], ego[VY])
-    duration = time_to_slow(speed, 0.0, brake)
-    elapsed = np.linspace(0.0, duration, math.ceil(duration / _GHOST_STEP) + 1)
-    distances, speeds = np.transpose([careful_travel(speed, each, brake) for each in elapsed.tolist()])
+    first = np.searchsorted(times, onset)
+    ego = frames[first, EGO]
+    if math.isnan(judgement["swerve"]):
+        speed, brake = math.hypot(ego[VX], ego[VY]), careful_brake(world.stage, seed)
+        duration = time_to_slow(speed, 0.0, brake)
+        elapsed = np.linspace(0.0, duration, math.ceil(duration / _GHOST_STEP) + 1)
+        distances, speeds = np.transpose([careful_travel(speed, each, brake) for each in elapsed.tolist()])
+    else:  # it keeps the ego's pace, and only holds its line
+        elapsed, distances, speeds = times[first:] - onset, frames[first:, EGO, S] - ego[S], frames[first:, EGO, VS]
     last, beyond = frames[-1, struck], np.maximum(onset + elapsed - times[-1], 0.0)
     spared = _poses(world, last[S] + last[VS] * beyond, last[D] + last[VD] * beyond)
     spared[:, 2] += last[HEADING] - spared[0, 2]

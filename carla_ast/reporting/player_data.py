@@ -1,5 +1,6 @@
 """What the page's player needs: the road, the bodies, and each episode with its words and commands."""
 
+import json
 from itertools import zip_longest
 from typing import Any
 
@@ -98,6 +99,8 @@ def _words(run: Run, entry: Entry, finding: int | None) -> dict[str, Any]:
     label = f"Episode {entry.episode}"
     if entry.verdict != Verdict.NONE:
         label += f", {kmh(entry.judgement['impact_speed'])}"
+    elif entry.near_miss:
+        label += f", TTC {entry.judgement['near_miss_ttc']:.2f} s"
     failed = f"The planner failed at {entry.record.times[0, -1]:.1f} s."
     return {
         "label": f"{label} (simplest)" if finding else label,
@@ -111,13 +114,14 @@ def _words(run: Run, entry: Entry, finding: int | None) -> dict[str, Any]:
 def _commands(run: Run, entry: Entry, finding: int | None) -> list[tuple[str, str]]:
     folder, this_one = run.folder, ("--episode", entry.episode)
     commands = [("Debug it, and film it", command("replay", folder, *((finding,) if finding else this_one)))]
+    if not entry.fault:
+        export = command("export", folder, "--out", folder / f"export-{entry.episode}", *this_one)
+        commands.append(("Export as OpenSCENARIO", export))
     if entry.verdict == Verdict.AVOIDABLE:
-        commands += [
-            (
-                "Export as OpenSCENARIO",
-                command("export", folder, "--out", folder / f"export-{entry.episode}", *this_one),
-            ),
-            ("Confirm in CARLA", command("validate", folder, *(() if finding else ("--all",)))),
-            ("Check your fix", command("check", folder, "--sut", run.summary.settings.sut)),
-        ]
+        validate = command("validate", folder, *(("--finding", finding) if finding else ("--all",)))
+        commands.append(("Confirm in CARLA" if finding else "Confirm every failure in CARLA", validate))
+    if entry.verdict == Verdict.AVOIDABLE or entry.fault:
+        settings = run.summary.settings
+        pairs = [f"--sut-arg={name}={json.dumps(value)}" for name, value in settings.sut_args.items()]
+        commands.append(("Check your fix", command("check", folder, "--sut", settings.sut, *pairs)))
     return commands

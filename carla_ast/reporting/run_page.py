@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from carla_ast.reporting import charts, wording
+from carla_ast.reporting.kind_maps import kind_maps
 from carla_ast.reporting.page import write_page
 from carla_ast.reporting.paths import MOST_PATHS
 from carla_ast.reporting.player_data import player_data
@@ -12,14 +13,14 @@ from carla_ast.storage.run_folder import Run
 
 def write_report(run: Run, path: Path) -> None:
     summary, shelved = run.summary, shelves(run)
-    figures = {
+    maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
+    curves = {
         f"training-{index}": charts.training_chart(name, values)
         for index, (name, values) in enumerate(summary.curves.items())
         if values
     }
-    curves = list(figures)
+    figures = maps | curves
     if run.failures:
-        figures |= dict(zip(("kinds-0", "kinds-1"), charts.kind_maps(run), strict=True))
         figures |= {"discovery": charts.discovery_chart({"kinds": [summary]}), "paths": charts.paths_chart(run)}
     write_page(
         path,
@@ -31,7 +32,8 @@ def write_report(run: Run, path: Path) -> None:
         shelves=shelved,
         failures=len(run.failures),
         most_paths=MOST_PATHS,
-        curves=curves,
+        maps=list(maps),
+        curves=list(curves),
         resume=wording.command("run --resume --out", run.folder),
         wording=wording,
     )

@@ -58,7 +58,7 @@ def _place_each(stage: Stage, states: Array) -> None:
 def _straight(world: World) -> tuple[list[Array], list[Array], list[Array]]:
     road, lines = world.road, []
     ends = road.first_s + np.array([0.0, np.linalg.norm(road.route[-1] - road.route[0])])
-    dashes = np.arange(*ends, _DASH_EVERY)[:, None] + [0, _DASH]
+    dashes = np.arange(ends[0], ends[1], _DASH_EVERY)[:, None] + [0, _DASH]
     for near, far in pairwise(road.lanes):
         d, spans = near.d + near.width / 2, [ends] if near.oncoming != far.oncoming else dashes
         lines += [_strip(world, span, d - _LINE_WIDTH / 2, d + _LINE_WIDTH / 2) for span in spans]

@@ -11,7 +11,7 @@ from carla_ast.summary import Evaluation, Summary
 _STILL_RISING = 0.1  # of the kinds
 ACQUITTALS = {
     "unavoidable": "a careful driver would have hit too",
-    "side": "they ran into its side or rear",
+    "side": "the car was hit in the side or rear",
     "stopped": "the car had already stopped",
 }
 
@@ -32,13 +32,14 @@ def headline(summary: Summary) -> str:
 
 def effort(summary: Summary) -> str:
     steps, episodes = count(summary.planner_steps, "planner step"), count(summary.episodes, "episode")
-    return f"{steps}, {episodes}, {summary.seconds:,.0f} s"
+    return f"{steps}, {episodes}, {summary.seconds:,.{int(summary.seconds < 10)}f} s"
 
 
 def outcome(judgement: Record) -> str:
     verdict = Verdict(judgement["verdict"])
     if verdict == Verdict.NONE:
-        return "No collision."
+        ttc = judgement["near_miss_ttc"]
+        return "No collision." if math.isnan(ttc) else f"A near miss: the time to collision fell to {ttc:.2f} s."
     speed = kmh(judgement["impact_speed"])
     if verdict != Verdict.AVOIDABLE:
         return f"Collision at {speed}, not counted: {ACQUITTALS[verdict.label]}."
@@ -52,6 +53,8 @@ def reaction(judgement: Record) -> str:
     onset, braked = judgement["onset_time"], judgement["brake_time"]
     if math.isnan(onset):
         return ""
+    if not math.isnan(judgement["swerve"]):
+        return f"From {onset:.1f} s on, the planner steered {judgement['swerve']:.1f} m into the other's path."
     if math.isnan(braked):
         return f"The hazard began at {onset:.1f} s, and the planner never braked for it."
     delay = f"{braked - onset:.1f} s later" if braked > onset else "at once"

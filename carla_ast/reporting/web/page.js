@@ -15,7 +15,15 @@ const TEMPLATE = {
   },
 };
 
-function plot(element, traces, layout, config = {}) {
+// Compiling plotly.js is most of the time that the page takes to open, so it waits until the rest has been painted.
+let plotlyLoaded;
+async function loadPlotly() {
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  document.head.append(Object.assign(document.createElement("script"), { text: byId("plotly").text }));
+}
+
+async function plot(element, traces, layout, config = {}) {
+  await (plotlyLoaded ??= loadPlotly());
   const settings = { displayModeBar: false, responsive: true, ...config };
   return Plotly.react(element, traces, { template: TEMPLATE, ...layout }, settings);
 }

@@ -110,6 +110,8 @@ async function startPlayer(run) {
   addEventListener("hashchange", () => linked() in run.episodes && show(linked()));
   addEventListener("resize", () => seek(time));
 
-  await show(linked() in run.episodes ? linked() : run.shelves[0].episodes[0]);
+  const drawn = show(linked() in run.episodes ? linked() : run.shelves[0].episodes[0]);
+  document.body.dataset.ready = "scene";
+  await drawn;
   document.body.dataset.ready = "player";
 }

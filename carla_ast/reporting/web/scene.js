@@ -2,6 +2,7 @@
 
 const LEAST_VIEW = [20, 9]; // m
 const VIEW_MARGIN = 4.5; // m
+const LABEL_ROOM = 50; // px, on the right
 
 function frameAt(times, time) {
   return Math.max(times.findLastIndex((each) => each <= time + 1e-6), 0);
@@ -81,7 +82,7 @@ class Scene {
     const over = time >= times.at(-1) - 1e-6;
     const poses = tracks.map((track) => poseAt(times, track, time));
     const careful = ghost && time >= ghost.times[0] && poseAt(ghost.times, ghost.track, time);
-    const spared = careful && over && poseAt(ghost.times, ghost.spared, time);
+    const spared = careful && over && ghost.times.at(-1) > times.at(-1) + 0.01 && poseAt(ghost.times, ghost.spared, time);
     poses.forEach((pose, actor) => place(this.actors[actor], pose));
     place(this.ghost, careful);
     place(this.spared, spared);
@@ -93,9 +94,18 @@ class Scene {
     const radius = other.radius ? Math.max(other.radius * scale + 6, 10) : 0;
     change(this.ring, { cx: x, cy: y, r: hazard || (over && contact) ? radius : 0 });
     const name = over && contact ? "contact" : hazard ? "hazard" : other.kind;
-    this.label("adversary", name, [x, y], 16 + (radius || other.half_width * scale));
-    this.label("ego", "planner", toScreen(poses[0]), 16 + ego.half_width * scale);
-    this.label("careful", careful ? "careful driver" : "", toScreen(careful || poses[0]), -8 - ego.half_width * scale);
+    const reach = (body, pose) => {
+      const turned = pose[2] - this.episode.heading;
+      const [cos, sin] = [Math.abs(Math.cos(turned)), Math.abs(Math.sin(turned))];
+      return [cos, sin].map((share, axis) => scale * (share * body.half_length + (axis ? cos : sin) * body.half_width));
+    };
+    // Beside the other party, on the side that is away from the ego.
+    const side = x >= toScreen(poses[0])[0] ? 1 : -1;
+    this.label("adversary", name, [x + side * (5 + radius + reach(other, poses[focus])[0]), y], 4);
+    this.labels.adversary.style.textAnchor = side > 0 ? "start" : "end";
+    this.label("ego", "planner", toScreen(poses[0]), 16 + reach(ego, poses[0])[1]);
+    const ghostPose = careful || poses[0];
+    this.label("careful", careful ? "careful driver" : "", toScreen(ghostPose), -8 - reach(ego, ghostPose)[1]);
   }
 
   label(name, text, [x, y], below) {
@@ -112,8 +122,8 @@ class Scene {
       const [low, high] = [Math.min(...values), Math.max(...values)];
       return { middle: (low + high) / 2, size: Math.max(high - low + 2 * VIEW_MARGIN, LEAST_VIEW[axis]) };
     });
-    const scale = Math.min(width / spans[0].size, height / spans[1].size);
-    const [left, top] = [width / 2 - scale * spans[0].middle, height / 2 + scale * spans[1].middle];
+    const scale = Math.min((width - LABEL_ROOM) / spans[0].size, height / spans[1].size);
+    const [left, top] = [(width - LABEL_ROOM) / 2 - scale * spans[0].middle, height / 2 + scale * spans[1].middle];
     change(this.world, { transform: `translate(${left} ${top}) scale(${scale} ${-scale}) rotate(${-degrees(heading)})` });
     change(this.ruler, { d: `M12 ${height - 16}v5h${5 * scale}v-5` });
     change(this.rulerLabel, { x: 12 + 2.5 * scale, y: height - 17 });
