@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from carla_ast.judging.kinds import HEADINGS, PACE_BIN, PACES, PLACES, SPEED_BIN, SPEEDS, cell_of
 from carla_ast.reporting.paths import in_pieces, lane_edges, sampled_tracks
 from carla_ast.reporting.player_data import rounded
 from carla_ast.reporting.scenery import COLOURS

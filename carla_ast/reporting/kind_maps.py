@@ -1,6 +1,15 @@
 """The map of the kinds that a run found."""
 
-from carla_ast.judging.kinds import (PACE_BIN, PACES, SPEED_BIN, SPEEDS, VEHICLE_PACE_BIN, VEHICLE_SPEED_BIN, cell_of, is_vehicle_kind)
+from carla_ast.judging.kinds import (
+    PACE_BIN,
+    PACES,
+    SPEED_BIN,
+    SPEEDS,
+    VEHICLE_PACE_BIN,
+    VEHICLE_SPEED_BIN,
+    cell_of,
+    is_vehicle_kind,
+)
 from carla_ast.reporting.charts import Chart, titled_chart
 from carla_ast.search.repository import Entry
 from carla_ast.storage.run_folder import Run

@@ -1,12 +1,14 @@
 """What the page's player needs: the road, the bodies, and each episode with its words and commands."""
 
 import json
+from collections import defaultdict
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from carla_ast.judging.judge import JUDGEMENT, Verdict
+from carla_ast.reporting.carla_results import describe_check
 from carla_ast.reporting.playback import Playback, playbacks
 from carla_ast.reporting.scenery import scenery
 from carla_ast.reporting.shelves import Shelf
@@ -14,15 +16,20 @@ from carla_ast.reporting.wording import command, kmh, outcome, reaction
 from carla_ast.search.repository import Entry
 from carla_ast.state import ACCELERATION, EGO, KIND_NAMES, Array
 from carla_ast.storage.run_folder import Run
+from carla_ast.storage.validation_file import Check
+from carla_ast.summary import Finding
 
 MOST_POSES = 300_000  # frames times actors, over all episodes; it keeps the page under 10 MB
 
 
-def player_data(run: Run, shelves: list[Shelf]) -> dict[str, Any]:
+def player_data(run: Run, shelves: list[Shelf], checks: list[Check]) -> dict[str, Any]:
     world, chosen = run.world, _within_size(shelves)
     judgements = np.array([entry.judgement for entry in chosen.values()], JUDGEMENT)
     shown = playbacks(world, run.records(chosen.values()), judgements)
-    examples = {finding.example: finding.number for finding in run.summary.findings}
+    findings = {episode: finding for finding in run.summary.findings for episode in finding.episodes}
+    in_carla = defaultdict(list)
+    for check in checks:
+        in_carla[check.episode].append(describe_check(check))
     return {
         "scenery": [{"colour": colour, "rings": [rounded(ring) for ring in rings]} for colour, rings in scenery(world)],
         "bodies": [
@@ -39,7 +46,9 @@ def player_data(run: Run, shelves: list[Shelf]) -> dict[str, Any]:
             for shelf in shelves
         ],
         "episodes": {
-            entry.episode: _motion(entry, playback) | _words(run, entry, examples.get(entry.episode))
+            entry.episode: _motion(entry, playback)
+            | _words(run, entry, findings.get(entry.episode))
+            | {"carla": in_carla[entry.episode]}
             for entry, playback in zip(chosen.values(), shown, strict=True)
         },
     }
@@ -95,7 +104,7 @@ def _over_steps(values: Array) -> Any:
     return rounded(np.append(values, values[-1] if len(values) else np.nan))
 
 
-def _words(run: Run, entry: Entry, finding: int | None) -> dict[str, Any]:
+def _words(run: Run, entry: Entry, finding: Finding | None) -> dict[str, Any]:
     label = f"Episode {entry.episode}"
     if entry.verdict != Verdict.NONE:
         label += f", {kmh(entry.judgement['impact_speed'])}"
@@ -103,7 +112,7 @@ def _words(run: Run, entry: Entry, finding: int | None) -> dict[str, Any]:
         label += f", TTC {entry.judgement['near_miss_ttc']:.2f} s"
     failed = f"The planner failed at {entry.record.times[0, -1]:.1f} s."
     return {
-        "label": f"{label} (simplest)" if finding else label,
+        "label": f"{label} (simplest)" if finding and finding.example == entry.episode else label,
         "outcome": failed if entry.fault else outcome(entry.judgement),
         "reaction": reaction(entry.judgement),
         "fault": entry.fault,
@@ -111,16 +120,16 @@ def _words(run: Run, entry: Entry, finding: int | None) -> dict[str, Any]:
     }
 
 
-def _commands(run: Run, entry: Entry, finding: int | None) -> list[tuple[str, str]]:
+def _commands(run: Run, entry: Entry, finding: Finding | None) -> list[tuple[str, str]]:
     folder, this_one = run.folder, ("--episode", entry.episode)
-    commands = [("Debug it, and film it", command("replay", folder, *((finding,) if finding else this_one)))]
+    commands = [("Debug it, and film it", command("replay", folder, *this_one))]
     if not entry.fault:
         export = command("export", folder, "--out", folder / f"export-{entry.episode}", *this_one)
         commands.append(("Export as OpenSCENARIO", export))
-    if entry.verdict == Verdict.AVOIDABLE:
-        validate = command("validate", folder, *(("--finding", finding) if finding else ("--all",)))
-        commands.append(("Confirm in CARLA" if finding else "Confirm every failure in CARLA", validate))
-    if entry.verdict == Verdict.AVOIDABLE or entry.fault:
+    if finding:
+        scope = () if finding.example == entry.episode else ("--all",)
+        commands.append(("Confirm in CARLA", command("validate", folder, "--finding", finding.number, *scope)))
+    if finding or entry.fault:
         settings = run.summary.settings
         pairs = [f"--sut-arg={name}={json.dumps(value)}" for name, value in settings.sut_args.items()]
         commands.append(("Check your fix", command("check", folder, "--sut", settings.sut, *pairs)))

@@ -3,16 +3,20 @@
 from pathlib import Path
 
 from carla_ast.reporting import charts, wording
+from carla_ast.reporting.carla_results import badge
 from carla_ast.reporting.kind_maps import kind_maps
 from carla_ast.reporting.page import write_page
 from carla_ast.reporting.paths import MOST_PATHS
 from carla_ast.reporting.player_data import player_data
 from carla_ast.reporting.shelves import shelves
 from carla_ast.storage.run_folder import Run
+from carla_ast.storage.validation_file import load_validation
 
 
 def write_report(run: Run, path: Path) -> None:
     summary, shelved = run.summary, shelves(run)
+    validation = load_validation(run.folder)
+    checks = validation.checks if validation else []
     maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
     curves = {
         f"training-{index}": charts.training_chart(name, values)
@@ -25,11 +29,13 @@ def write_report(run: Run, path: Path) -> None:
     write_page(
         path,
         "run.html",
-        {"charts": figures, "player": player_data(run, shelved) if shelved else None},
+        {"charts": figures, "player": player_data(run, shelved, checks) if shelved else None},
         summary=summary,
         settings=summary.settings,
         description=run.world.scenario.description,
         shelves=shelved,
+        validation=validation,
+        badges={finding.number: badge(checks, finding.number) for finding in summary.findings},
         failures=len(run.failures),
         most_paths=MOST_PATHS,
         maps=list(maps),

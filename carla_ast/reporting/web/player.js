@@ -6,6 +6,16 @@ function describe(episode, bodies) {
   for (const name of ["outcome", "reaction", "fault"]) byId(name).textContent = episode[name];
   byId("fault").hidden = !episode.fault;
   byId("other-name").textContent = bodies[episode.focus].kind;
+  byId("carla").hidden = !episode.carla.length;
+  byId("checks").replaceChildren(
+    ...episode.carla.map(({ result, details, video }) => {
+      const row = byId("check").content.cloneNode(true);
+      row.querySelector("b").textContent = result;
+      row.querySelector("span").textContent = details;
+      Object.assign(row.querySelector("a"), video ? { href: video } : { hidden: true });
+      return row;
+    }),
+  );
   byId("commands").replaceChildren(
     ...episode.commands.map(([label, command]) => {
       const row = byId("command").content.cloneNode(true);
