@@ -48,6 +48,18 @@ class Idm:
         return accelerations
 
 
+@dataclass
+class ConservativeIdm(Idm):
+    """With textbook parameters for a town."""
+
+    cruise_speed: float = 15.0
+    min_gap: float = 2.0
+    headway: float = 1.0
+    exponent: float = 4.0
+    acceleration: float = 1.0
+    brake: float = 1.5
+
+
 @kernel
 def leader(frame: Array, visible: Array, bodies: Array, lane_d: float, lane_width: float) -> tuple[float, float]:
     """The gap to the nearest actor that reaches into the lane ahead of the bumper (else infinity), and its speed."""

@@ -1,134 +1,109 @@
-"""The teacher that needs no key: scripted behaviour trees, each a way in which pedestrians surprise drivers."""
+"""Plans played as behaviour trees, which react to the ego."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 from py_trees.composites import Sequence
 
 from carla_ast.episodes import Episodes
-from carla_ast.noise import draw_seeds
 from carla_ast.scenario.world import World
-from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, VD, VS, Array, D, S
+
+from .plans import ACTIONS
 
 
 @dataclass
 class Situation:
     """What one pedestrian's tree reads, in the road frame, and the acceleration that it writes."""
 
+    period: float
+    limit: float  # of its acceleration
     time: float = 0.0
     gap: float = 0.0  # ahead of the ego's bumper
-    offset: float = 0.0  # from the ego's centre line
-    along: float = 0.0
-    across: float = 0.0
+    y: float = 0.0
+    vx: float = 0.0
+    vy: float = 0.0
+    ego_y: float = 0.0
     ego_speed: float = 0.0
-    period: float = 0.0
     acceleration: tuple[float, float] = (0.0, 0.0)
 
     @property
     def arrival(self) -> float:
         """Seconds until the ego's bumper is level with the pedestrian."""
-        return self.gap / max(self.ego_speed - self.along, 0.1)
+        return self.gap / max(self.ego_speed - self.vx, 0.1)
 
-    def aim_at(self, along: float, across: float) -> None:
-        self.acceleration = ((along - self.along) / self.period, (across - self.across) / self.period)
+    def walk(self, vx: float, vy: float) -> None:
+        self.acceleration = ((vx - self.vx) / self.period, (vy - self.vy) / self.period)
+
+    def stand_at(self, y: float) -> None:
+        distance = abs(y - self.y)
+        self.walk(0.0, math.copysign(min(math.sqrt(self.limit * distance), 2 * distance), y - self.y))
+
+    def meet_car(self) -> None:
+        """Be on the ego's centre line when it arrives, and move toward it with the effort that is left."""
+        time = min(max(self.arrival, 0.5), 2.0)
+        across = 2 * (self.ego_y - self.y - self.vy * time) / time**2
+        self.acceleration = (-math.sqrt(max(0.0, self.limit**2 - across**2)) if self.gap > 0 else 0.0, across)
 
 
-class Walk(Behaviour):
-    """Aim at a velocity until a condition on the situation and the seconds spent here holds."""
+class LegBehaviour(Behaviour):
+    """One row of an encoded plan."""
 
-    def __init__(self, now: Situation, along: float, across: float, until: Callable[[float], bool]) -> None:
-        super().__init__("walk")
-        self._now, self._velocity, self._until, self._began = now, (along, across), until, 0.0
+    def __init__(self, now: Situation, row: list[float]) -> None:
+        super().__init__(ACTIONS[int(row[0])])
+        self._now = now
+        _, self._vx, self._vy, self._y, self._seconds, self._car_within, self._until_y = row
 
     def initialise(self) -> None:
-        self._began = self._now.time
-
-    def update(self) -> Status:
-        self._now.aim_at(*self._velocity)
-        return Status.SUCCESS if self._until(self._now.time - self._began) else Status.RUNNING
-
-
-class StandAt(Behaviour):
-    def __init__(self, now: Situation, offset: float) -> None:
-        super().__init__("stand")
-        self._now, self._offset = now, offset
-
-    def update(self) -> Status:
-        distance = self._offset - self._now.offset
-        self._now.aim_at(0.0, math.copysign(min(math.sqrt(abs(distance)), 2 * abs(distance)), distance))
-        return Status.RUNNING
-
-
-class MeetTheCar(Behaviour):
-    """Be on the ego's centre line when it arrives, moving toward it."""
-
-    def __init__(self, now: Situation) -> None:
-        super().__init__("meet the car")
-        self._now = now
+        self._began, self._first_y = self._now.time, self._now.y
 
     def update(self) -> Status:
         now = self._now
-        time = min(max(now.arrival, 0.5), 2.0)
-        across = -2 * (now.offset + now.across * time) / time**2
-        now.acceleration = (-math.sqrt(max(0.0, 1 - across**2)) if now.gap > 0 else 0.0, across)
-        return Status.RUNNING
+        if self.name == "walk":
+            now.walk(self._vx, self._vy)
+        elif self.name == "stand_at":
+            now.stand_at(self._y)
+        else:
+            now.meet_car()
+        # A walk that begins beyond its goal is over at once. An absent condition is NaN, and so never holds.
+        way = self._vy or self._until_y - self._first_y
+        arrived = (now.y - self._until_y) * way >= 0
+        over = arrived or now.time - self._began >= self._seconds - 1e-9 or now.arrival <= self._car_within
+        return Status.SUCCESS if over else Status.RUNNING
 
 
-def dart_out(now: Situation, side: float, variety: float) -> list[Behaviour]:
-    return [Walk(now, 0, 0, lambda _: now.arrival < 2 + variety), MeetTheCar(now)]
+class BehaviourTrees:
+    """The parameters of an episode are an encoded plan. After its last leg a pedestrian stops."""
 
-
-def cross_and_turn_back(now: Situation, side: float, variety: float) -> list[Behaviour]:
-    return [Walk(now, 0, 1.5 * side, lambda _: side * now.offset > variety - 0.5), MeetTheCar(now)]
-
-
-def hesitate(now: Situation, side: float, variety: float) -> list[Behaviour]:
-    approach = Walk(now, 0, side, lambda _: abs(now.offset) < 2.4)
-    return [approach, Walk(now, 0, 0, lambda spent: spent > 0.5 + variety), MeetTheCar(now)]
-
-
-def stop_in_the_lane(now: Situation, side: float, variety: float) -> list[Behaviour]:
-    return [StandAt(now, variety - 0.5)]
-
-
-def walk_along_the_road(now: Situation, side: float, variety: float) -> list[Behaviour]:
-    return [Walk(now, math.copysign(1.5, variety - 0.5), 0, lambda _: now.arrival < 2.5), MeetTheCar(now)]
-
-
-TREES = (dart_out, cross_and_turn_back, hesitate, stop_in_the_lane, walk_along_the_road)
-
-
-class BehaviourTreeTeacher:
-    """The parameters of an episode are [adversaries, 2]: an index into TREES, and a number in [0, 1] that varies it."""
-
-    name = "behaviour_trees"
-
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.name = name  # of whoever wrote the plans
         self._trees: dict[tuple[int, int], tuple[Situation, Behaviour]] = {}
 
-    def demonstrations(self, world: World, starts: Array, rng: np.random.Generator) -> Trials:
-        shape = (len(starts), len(world.adversaries))
-        choices = np.arange(math.prod(shape)).reshape(shape[::-1]).T % len(TREES)
-        return Trials(self, starts, draw_seeds(rng, len(starts)), np.stack([choices, rng.random(shape)], axis=-1))
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """A worker grows trees of its own."""
+        return BehaviourTrees, (self.name,)
 
     def act(self, world: World, episodes: Episodes, rows: Array, parameters: Array, actions: Array) -> None:
-        scenario = world.scenario
         for row in rows.tolist():
             step = episodes.steps[row]
             frame = episodes.states[row, step].tolist()
-            for (choice, variety), actor in zip(parameters[row], world.adversaries.tolist(), strict=True):
-                ego, own = frame[EGO], frame[actor]
+            for plan, actor in zip(parameters[row], world.adversaries.tolist(), strict=True):
                 if step == 0:
-                    now, tree = Situation(period=scenario.step * scenario.decide_every), TREES[int(choice)]
-                    leaves = tree(now, math.copysign(1.0, ego[D] - own[D]), variety)
-                    self._trees[row, actor] = now, Sequence(tree.__name__, memory=True, children=leaves)
+                    self._trees[row, actor] = _grow(world, actor, plan)
                 now, root = self._trees[row, actor]
-                now.time, now.ego_speed, now.along, now.across = episodes.times[row, step], ego[VS], own[VS], own[VD]
-                now.gap, now.offset = own[S] - ego[S] - scenario.ego.length / 2, own[D] - ego[D]
-                root.tick_once()
+                ego, own = frame[EGO], frame[actor]
+                now.time, now.gap = episodes.times[row, step], own[S] - ego[S] - world.scenario.ego.length / 2
+                now.y, now.vx, now.vy, now.ego_y, now.ego_speed = own[D], own[VS], own[VD], ego[D], ego[VS]
+                if root.status != Status.SUCCESS:
+                    root.tick_once()
+                if root.status == Status.SUCCESS:
+                    now.walk(0.0, 0.0)
                 actions[row, actor] = now.acceleration
+
+
+def _grow(world: World, actor: int, plan: Array) -> tuple[Situation, Behaviour]:
+    now = Situation(world.scenario.step * world.scenario.decide_every, float(world.bodies["max_acceleration"][actor]))
+    legs = [LegBehaviour(now, row) for row in plan.tolist() if not math.isnan(row[0])]
+    return now, Sequence("plan", memory=True, children=legs)
