@@ -35,8 +35,10 @@ def validated(model: type[Model], given: Any, place: str) -> Model:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]]
-        raise InputError("\n".join(f"{place}: {problem}" for problem in problems)) from None
+        # Pydantic also calls a list too short when it has only dropped the wrong items.
+        problems = [problem for problem in error.errors() if problem["type"] != "too_short"] or error.errors()
+        lines = [f"{place}: {_describe(problem)}" for problem in problems[:_MOST_PROBLEMS_SHOWN]]
+        raise InputError("\n".join(lines)) from None
 
 
 def _describe(problem: Any) -> str:
@@ -44,4 +46,6 @@ def _describe(problem: Any) -> str:
     text = problem["msg"].removeprefix("Value error, ")
     if isinstance(problem["input"], str | int | float):
         text += f" (got {problem['input']!r:.80})"
+    elif problem["input"] is None:
+        text += " (it is empty)"
     return f"{field}: {text}" if field else text

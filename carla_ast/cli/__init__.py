@@ -1,5 +1,6 @@
 """The command line. Each public module here is one command: its `command` calls the Python function of that name."""
 
+import io
 import pkgutil
 import signal
 import sys
@@ -29,6 +30,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill saves and cleans up as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ³, or the letters of a user's names
     try:
         build_app()(prog_name="carla-ast")
     except CarlaAstError as error:

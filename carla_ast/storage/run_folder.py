@@ -56,6 +56,8 @@ def load_run(folder: str | Path | Run) -> Run:
         entries = {entry.episode: entry for entry in from_tables(world, episodes, frames)}
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"The run in {folder} is damaged: its tables do not fit together ({error}).") from None
+    if missing := {number for finding in summary.findings for number in finding.episodes} - entries.keys():
+        raise InputError(f"The run in {folder} is damaged: {EPISODES_NAME} lacks episode {min(missing)}.")
     policy = load_policy(folder) if (folder / POLICY_NAME).exists() else None
     return Run(folder, summary, world, entries, policy)
 
@@ -76,6 +78,6 @@ def load_summary(folder: Path) -> Summary:
 
 def _read_table(path: Path) -> pa.Table:
     try:
-        return pq.ParquetFile(path).read()
+        return pq.ParquetFile(path, page_checksum_verification=True).read()
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from None

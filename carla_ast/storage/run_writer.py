@@ -4,12 +4,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from carla_ast.adversary.policy import Policy
 from carla_ast.errors import InputError
-from carla_ast.scenario.files import STORED_NAME, store_scenario
+from carla_ast.scenario.files import STORED_NAME, map_beside, store_scenario
 from carla_ast.scenario.world import World
 from carla_ast.search.repository import Entry
 from carla_ast.storage.atomic import replacing
@@ -21,6 +22,7 @@ from carla_ast.summary import Summary
 PICTURE_NAME, REPORT_NAME, VALIDATION_NAME = "paths.png", "report.html", "validation.json"
 _DERIVED_FILES = (PICTURE_NAME, REPORT_NAME, VALIDATION_NAME)
 _RUN_FILES = (SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME, POLICY_NAME, *_DERIVED_FILES)
+_INPUT_FILES = (STORED_NAME, map_beside(Path(STORED_NAME)).name)
 _LEAST_PAUSE = 1.0  # s between saves
 _PAUSE_PER_SAVE_TIME = 20
 
@@ -28,7 +30,7 @@ _PAUSE_PER_SAVE_TIME = 20
 def check_vacant(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out {folder} is a file; give a folder.")
-    taken = [name for name in (*_RUN_FILES, STORED_NAME) if (folder / name).exists()]
+    taken = [name for name in _RUN_FILES + _INPUT_FILES if (folder / name).exists()]
     if taken and not overwrite:
         if SUMMARY_NAME in taken:
             raise InputError(f"{folder} already holds a run. Give --resume, --overwrite or another --out.")
@@ -40,13 +42,17 @@ class RunWriter:
         """Carries on with an earlier run in the folder, or else clears it of any."""
         self._folder, self._world = folder, world
         self._stored = earlier.entries if earlier else {}
-        self._next_save = 0.0
+        self._next_save = self._save_time = 0.0
+        self._lock = filelock.FileLock(folder / ".lock", thread_local=False)  # the system frees it if the process dies
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(blocking=False)
             for name in _DERIVED_FILES if earlier else _RUN_FILES:
                 (folder / name).unlink(missing_ok=True)
             if not earlier:
                 store_scenario(world.scenario, folder)
+        except filelock.Timeout:
+            raise InputError(f"Another run is writing to {folder}. Wait for it, or give another --out.") from None
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}") from None
 
@@ -71,9 +77,13 @@ class RunWriter:
             self._write(EPISODES_NAME, episodes)
             self._write(FRAMES_NAME, frames)
         self._stored = current
+        if summary.stopped_by is not None or not summary.partial:
+            self._lock.release()
         now = time.monotonic()
-        self._next_save = now + max(_LEAST_PAUSE, _PAUSE_PER_SAVE_TIME * (now - began))
+        # One slow save, such as the first, which compiles, must not put off the next.
+        self._next_save = now + max(_LEAST_PAUSE, _PAUSE_PER_SAVE_TIME * min(now - began, self._save_time))
+        self._save_time = now - began
 
     def _write(self, name: str, table: pa.Table) -> None:
         with replacing(self._folder / name) as draft:
-            pq.write_table(table, draft, use_dictionary=False)
+            pq.write_table(table, draft, use_dictionary=False, write_page_checksum=True)
