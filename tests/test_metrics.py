@@ -79,8 +79,9 @@ def test_rss_along_agrees_with_intel(intel, response_time):
 
 @pytest.mark.parametrize("response_time", [0.2, 1.0, 2.0])
 def test_rss_across_agrees_with_intel(intel, response_time):
-    for left, right in itertools.product([-0.01, 0.0, 0.3, 1.0, 3.0], repeat=2):
-        expected = intel("LateralDistance", response_time, (5, left), (5, -right))
+    for left, right in itertools.product([-2.0, -0.5, -0.1, 0.0, 0.3, 1.0, 3.0], repeat=2):
+        # Intel's margin shrinks for bodies that part. Ours stands for their widths, so it stays.
+        expected = max(intel("LateralDistance", response_time, (5, left), (5, -right)), 0.1)
         assert safe_distance_across(left, right, as_intel(response_time)) == pytest.approx(expected, abs=1e-3)
 
 

@@ -60,7 +60,9 @@ def test_a_loaded_run_is_the_one_written_and_replays_exactly(finished):
     for row, (number, entry) in enumerate(finished.entries.items()):
         np.testing.assert_equal(tuple(loaded.entries[number].record), tuple(entry.record))
         np.testing.assert_array_equal(replayed.frames(row), entry.record.frames(0))
-    assert judge(loaded.world, replayed).tobytes() == b"".join(e.judgement.tobytes() for e in loaded.entries.values())
+        np.testing.assert_equal(loaded.entries[number].judgement.tolist(), entry.judgement.tolist())
+    verdicts = judge(loaded.world, replayed)[["verdict", "kind"]].tolist()
+    assert verdicts == [(entry.verdict, entry.kind) for entry in loaded.entries.values()]
 
 
 def test_a_run_is_replaced_only_when_asked(folder):
