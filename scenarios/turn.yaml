@@ -10,6 +10,7 @@ place:
 
 road:
   crosswalk: 50
+  speed_limit: 7        # where the map gives none
 
 ego:
   max_speed: 7          # about the most that tyres hold in this corner; the twin has no limit on cornering

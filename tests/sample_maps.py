@@ -50,7 +50,7 @@ def bend(radius, rule="RHT"):
 def crossroads(rule="RHT", roadside="sidewalk"):
     """Four arms that end MOUTH metres from the origin, each with a crosswalk 3 m before its end."""
     inward = -1 if rule == "RHT" else 1
-    town = '<type s="0" type="town"><speed max="30" unit="km/h"/></type>'
+    town = '<type s="0" type="town"/>'
     roads, connections = [], []
     for arm in range(4):
         heading = arm * math.pi / 2

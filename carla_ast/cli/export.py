@@ -14,6 +14,7 @@ def command(
     finding: Annotated[list[int] | None, Option(metavar="N", help="Only this finding. May be repeated.")] = None,
     episode: Annotated[list[int] | None, Option(metavar="N", help="A stored episode. May be repeated.")] = None,
     all_failures: Annotated[bool, Option("--all", help="Every stored avoidable failure.")] = False,
+    near_misses: Annotated[bool, Option("--near-misses", help="Every stored near miss.")] = False,
     replay_ego: Annotated[bool, Option("--replay-ego", help="The ego repeats what it did in the run.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the export in --out.")] = False,
 ) -> None:
@@ -25,6 +26,7 @@ def command(
         findings=finding or (),
         episodes=episode or (),
         all_failures=all_failures,
+        near_misses=near_misses,
         replay_ego=replay_ego,
         overwrite=overwrite,
     )

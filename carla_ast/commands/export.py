@@ -28,6 +28,7 @@ def export(
     findings: Sequence[int] = (),
     episodes: Sequence[int] = (),
     all_failures: bool = False,
+    near_misses: bool = False,
     replay_ego: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -40,11 +41,12 @@ def export(
     if player not in PLAYERS:
         raise InputError(f"Unknown player {typed!r}. Known players: {', '.join(PLAYERS)}.")
     run, folder, writer = load_run(run), Path(out).expanduser(), PLAYERS[player]
-    chosen = _choose(run, findings, episodes, all_failures)
+    chosen = _choose(run, findings, episodes, all_failures, near_misses)
     console = plain_console()
     console.quiet, console.soft_wrap = quiet, True
     if not chosen:
-        console.print(f"Nothing to export: {run.folder} holds no avoidable failure. --episode N takes any stored one.")
+        wanted = "near miss" if near_misses else "avoidable failure"
+        console.print(f"Nothing to export: {run.folder} holds no {wanted}. --episode N takes any stored episode.")
         return []
 
     town = carla_town(run.world) if writer is scenario_runner else None
@@ -73,18 +75,22 @@ def export(
     return paths
 
 
-def _choose(run: Run, findings: Sequence[int], episodes: Sequence[int], all_failures: bool) -> dict[str, Entry]:
+def _choose(
+    run: Run, findings: Sequence[int], episodes: Sequence[int], all_failures: bool, near_misses: bool
+) -> dict[str, Entry]:
     """By file name."""
     examples = {finding.number: finding.example for finding in run.summary.findings}
     for what, asked, known in (("finding", findings, examples), ("stored episode", episodes, run.entries)):
         if missing := [number for number in asked if number not in known]:
             some = ", ".join(map(str, list(known)[:12])) + ", ..." * (len(known) > 12)
             raise InputError(f"The run in {run.folder} has no {what} {missing[0]}. It has: {some or 'none'}.")
-    if not (findings or episodes or all_failures):
+    if not (findings or episodes or all_failures or near_misses):
         findings = list(examples)
     episodes = sorted({*episodes, *(entry.episode for entry in run.failures if all_failures)})
-    return {f"finding-{number}.xosc": run.entries[examples[number]] for number in findings} | {
-        f"episode-{number}.xosc": run.entries[number] for number in episodes
+    chosen = {f"finding-{number}.xosc": run.entries[examples[number]] for number in findings}
+    chosen |= {f"episode-{number}.xosc": run.entries[number] for number in episodes}
+    return chosen | {
+        f"near-miss-{n}.xosc": entry for n, entry in run.entries.items() if near_misses and entry.near_miss
     }
 
 
@@ -107,6 +113,8 @@ def _facts(run: Run, entry: Entry) -> Facts:
         facts["struck"] = actor_names(run.world)[record.struck[0]]
         facts["contact_time"] = round(float(record.times[0, record.steps[0]]), 4)
         facts["impact_speed"] = round(float(entry.judgement["impact_speed"]), 3)
+    if entry.near_miss:
+        facts["near_miss_ttc"] = round(float(entry.judgement["near_miss_ttc"]), 3)
     if entry.verdict == Verdict.AVOIDABLE:
         facts["kind"] = entry.kind
     return facts

@@ -38,20 +38,23 @@ def start_speed(track: Track) -> xosc.AbsoluteSpeedAction:
     return xosc.AbsoluteSpeedAction(round(track.speed, 4), at_once)
 
 
-def entity(track: Track, model: str, centre_ahead: float) -> xosc.Vehicle | xosc.Pedestrian:
-    """`centre_ahead` is how far the middle of the box lies ahead of the point that positions refer to."""
+def entity(track: Track, model: str | None, centre_ahead: float) -> xosc.Vehicle | xosc.Pedestrian:
+    """`centre_ahead` is how far the middle of the box lies ahead of the point that positions refer to.
+
+    Without a `model` the player shows its own.
+    """
     length, width, height = track.size
     box = xosc.BoundingBox(width, length, height, round(centre_ahead, 4), 0, height / 2)
     if track.is_pedestrian:
         mass = 25 if height < CHILD_HEIGHT else 75
-        return xosc.Pedestrian(model, mass, xosc.PedestrianCategory.pedestrian, box, model)
+        return xosc.Pedestrian(model or "pedestrian", mass, xosc.PedestrianCategory.pedestrian, box, model)
     car = track.body if isinstance(track.body, Car) else None
     front, rear = (
         xosc.Axle(steering, 0.66, round(0.85 * width, 4), round(centre_ahead + side * half_wheelbase(track), 4), 0.33)
         for steering, side in ((car.max_steering if car else 0, 1), (0, -1))
     )
     limits = (car.max_speed, car.max_acceleration, car.max_brake) if car else (0, 0, 0)
-    return xosc.Vehicle(model, xosc.VehicleCategory.car, box, front, rear, *limits)
+    return xosc.Vehicle(model or "car", xosc.VehicleCategory.car, box, front, rear, *limits)
 
 
 def half_wheelbase(track: Track) -> float:
@@ -76,7 +79,7 @@ def act(actions: Iterable[tuple[str, xosc.FollowTrajectoryAction]], stop: xosc.V
     """Every actor's action, begun at time 0."""
     whole = xosc.Act("episode", at_start("episode_starts"), stop)
     for name, action in actions:
-        event = xosc.Event(f"{name}_event", xosc.Priority.overwrite)
+        event = xosc.Event(f"{name}_event", xosc.Priority.parallel)
         event.add_action(f"{name}_action", action)
         event.add_trigger(at_start(f"{name}_starts"))
         manoeuvre = xosc.Maneuver(f"{name}_manoeuvre")

@@ -1,4 +1,4 @@
-"""OpenSCENARIO 1.1 as the standard means it, which is how esmini plays it."""
+"""OpenSCENARIO 1.2 as the standard means it, which is how esmini plays it."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from carla_ast.exporting import elements
 from carla_ast.exporting.clip import Clip, Track
 from carla_ast.state import Array
 
-MINOR_VERSION = 1
+MINOR_VERSION = 2
 # Left on, the filter merges vertices within 10 cm of each other, which moves a slow pedestrian by as much.
 COMMAND = "esmini --window 60 60 1024 576 --traj_filter 0 --osc {file}"
 SHIPPED_FILES: list[Path] = []
@@ -18,7 +18,7 @@ SHIPPED_FILES: list[Path] = []
 def write(clip: Clip, road: str, replay_ego: bool) -> bytes:
     entities, init, actions = xosc.Entities(), xosc.Init(), []
     for track in (clip.ego, *clip.others):
-        entity = elements.entity(track, "pedestrian" if track.is_pedestrian else "car", elements.half_wheelbase(track))
+        entity = elements.entity(track, None, elements.half_wheelbase(track))
         # Otherwise esmini holds each vertex's heading until close to the next.
         entity.add_property("plineInterpolation", "segment")
         entities.add_scenario_object(track.name, entity)

@@ -10,21 +10,12 @@ import numpy as np
 from scenariogeneration import xosc
 
 from carla_ast.exporting import elements
-from carla_ast.exporting.clip import Clip, Track
+from carla_ast.exporting.clip import Clip
+from carla_ast.simulation.carla.blueprints import blueprint_for
 
 MINOR_VERSION = 0
 COMMAND = "python $SCENARIO_RUNNER_ROOT/scenario_runner.py --sync --output --openscenario {file}"
 SHIPPED_FILES = sorted(Path(__file__).with_name("controllers").glob("*_control.py"))
-# CARLA's vehicles cannot be resized, so each actor gets the one nearest in length.
-CARS = {
-    "vehicle.audi.a2": 3.71,
-    "vehicle.audi.tt": 4.18,
-    "vehicle.mercedes.coupe_2020": 4.67,
-    "vehicle.lincoln.mkz_2020": 4.89,
-    "vehicle.mercedes.sprinter": 5.92,
-    "vehicle.mitsubishi.fusorosa": 10.27,
-}
-ADULT, CHILD = "walker.pedestrian.0001", "walker.pedestrian.0011"
 # A walker's origin is at its hips and must start clear of the ground. ScenarioRunner adds 0.2 m in a town and
 # 0.8 m on a road made from OpenDRIVE.
 WALKER_LIFT_IN_TOWN, WALKER_LIFT = 1.1, 0.5
@@ -37,7 +28,7 @@ def write(clip: Clip, road: str, replay_ego: bool) -> bytes:
     walker_lift = WALKER_LIFT if road.endswith(".xodr") else WALKER_LIFT_IN_TOWN
     times = " ".join(map(str, clip.times.round(6).tolist()))
     for track in (clip.ego, *clip.others):
-        entity = elements.entity(track, _blueprint(track), centre_ahead=0.0)
+        entity = elements.entity(track, blueprint_for(track.body), centre_ahead=0.0)
         entity.add_property("type", "ego_vehicle" if track is clip.ego else "simulation")
         entities.add_scenario_object(track.name, entity)
         poses = track.poses + np.array([0, 0, walker_lift * track.is_pedestrian, 0])
@@ -57,14 +48,6 @@ def write(clip: Clip, road: str, replay_ego: bool) -> bytes:
     storyboard = xosc.StoryBoard(init, criterion)
     storyboard.add_act(elements.act(actions, elements.after("episode_ends", clip.duration, "stop")))
     return elements.document(clip, entities, storyboard, road, MINOR_VERSION)
-
-
-def _blueprint(track: Track) -> str:
-    if track.body.blueprint:
-        return track.body.blueprint
-    if track.is_pedestrian:
-        return CHILD if track.size[2] < elements.CHILD_HEIGHT else ADULT
-    return min(CARS, key=lambda name: abs(CARS[name] - track.size[0]))
 
 
 def _controller(module: str, arguments: dict[str, str]) -> xosc.ControllerAction:
