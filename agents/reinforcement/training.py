@@ -1,5 +1,6 @@
 """Training an adversary with Stable-Baselines3 until the meter's budget is spent."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
@@ -52,7 +53,9 @@ def train(
         size = max(1, int(min(environments, simulator.capacity, meter.steps_left / world.horizon)))
         real = MeteredEnv(Arena(simulator, size, reward, starts), meter, job.rng)
         shape, seed = {"net_arch": list(hidden), "activation_fn": torch.nn.ReLU}, int(job.rng.integers(2**31))
-        model = algorithm("MlpPolicy", real, policy_kwargs=shape, seed=seed, device=device, **settings)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You have specified a mini-batch")  # a short last one does no harm
+            model = algorithm("MlpPolicy", real, policy_kwargs=shape, seed=seed, device=device, **settings)
         model.set_logger(logger)
         if job.policy:
             clone_into(model, job.policy, world, job.rng)

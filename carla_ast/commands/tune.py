@@ -79,7 +79,7 @@ def tune(
     plan = validated(_Plan, {"trials": trials, "seeds": seeds, "ranges": ranges or own}, "Setting")
     spans = _checked_spans(defaults, plan.ranges, method)
     fixed = defaults.model_dump(exclude_unset=True)
-    shared = {"scenario": world.scenario.name, "sut": describe_planner(sut), "sut_args": sut_args or {}}
+    shared: dict[str, Any] = {"scenario": world.scenario.name, "sut": describe_planner(sut), "sut_args": sut_args or {}}
     shared |= {"method": method, "method_args": fixed, "steps": steps, "seed": seed}
     tuning, path = Tuning(settings=validated(Settings, shared, "Setting")), _vacant_file(out, overwrite)
     console = plain_console()
