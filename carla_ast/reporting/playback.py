@@ -35,8 +35,9 @@ class Playback(NamedTuple):
     ttc: Array
     dangerous: Array
     improper: Array
-    focus: int  # the actor that was struck, or else came closest
-    heading: float  # of the road where they met; views turn this to the right
+    climax: int  # the last frame with the least time to collision
+    focus: int  # the actor that was struck, or else that the ego was then heading for
+    heading: float  # of the road there; views turn this to the right
     ghost: Ghost | None
 
 
@@ -48,14 +49,18 @@ def playbacks(world: World, records: Episodes, judgements: Array) -> list[Playba
         poses, times = frames[..., [X, Y, HEADING]], records.times[row, :end]
         poses[..., 2] = np.unwrap(poses[..., 2], axis=0)
         speeds = np.hypot(frames[..., VX], frames[..., VY])
-        distances = np.linalg.norm(poses[:, 1:, :2] - poses[:, :1, :2], axis=-1)
-        focus = int(records.struck[row] or distances.min(axis=0).argmin() + 1)
-        meeting = frames[distances[:, focus - 1].argmin(), EGO]
-        heading = on_road(world, meeting[[S]], 0.0)[0, HEADING]
+        climax = end - 1 - int(ttc[row, :end][::-1].argmin())
+        focus = int(records.struck[row]) or _nearest(frames[climax], np.nan_to_num(ttc[row, climax], posinf=0.0))
+        heading = on_road(world, frames[climax, EGO, [S]], 0.0)[0, HEADING]
         ghost = _ghost(world, frames, times, focus, records.seeds[row], judgements[row])
         signals = records.commands[row, : end - 1, EGO, 0], ttc[row, :end], dangerous[row, :end], improper[row, :end]
-        shown.append(Playback(times, frames, poses, speeds, *signals, focus, heading, ghost))
+        shown.append(Playback(times, frames, poses, speeds, *signals, climax, focus, heading, ghost))
     return shown
+
+
+def _nearest(frame: Array, later: float) -> int:
+    places = frame[:, [X, Y]] + later * frame[:, [VX, VY]]
+    return int(np.linalg.norm(places[1:] - places[EGO], axis=1).argmin()) + 1
 
 
 def _ghost(world: World, frames: Array, times: Array, struck: int, seed: int, judgement: Record) -> Ghost | None:

@@ -84,6 +84,7 @@ def _motion(entry: Entry, playback: Playback) -> dict[str, Any]:
         "asked": _over_steps(playback.asked),
         "ttc": rounded(playback.ttc),
         "rss": (playback.dangerous.astype(int) + playback.improper).tolist(),
+        "opensAt": rounded(playback.times[playback.climax], 3) if entry.near_miss else None,
         "focus": playback.focus,
         "heading": rounded(playback.heading, 4),
         "contact": entry.verdict != Verdict.NONE,

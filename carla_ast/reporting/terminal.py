@@ -7,7 +7,19 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from carla_ast.reporting.wording import ACQUITTALS, command, effort, headline, kmh, paper_metrics
+from carla_ast.judging.run_metrics import RunMetrics
+from carla_ast.reporting.wording import (
+    ACQUITTALS,
+    SPREAD,
+    command,
+    count,
+    effort,
+    headline,
+    kmh,
+    number,
+    outlook,
+    paper_metrics,
+)
 from carla_ast.search.meter import Meter
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
@@ -36,15 +48,22 @@ def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
 
 
 def print_summary(run: Run) -> None:
+    """The answer and the next steps come last, where they stay in sight."""
     console, summary = plain_console(), run.summary
-    console.print(headline(summary), style="bold")
-    console.print(effort(summary))
+    for table in (_notes(summary), _metrics(summary.metrics), _evaluation(summary.evaluation), _acquittals(summary)):
+        if table.row_count:
+            console.print(table)
+            console.print()
+    console.print(f"{headline(summary)} ({effort(summary)})", style="bold")
+    if summary.findings:
+        console.print()
+        console.print(_findings(summary))
+    if summary.planner_faults:
+        console.print(f"The planner itself failed in {count(summary.planner_faults, 'episode')}.", style="yellow")
     if summary.partial:
         console.print("The run is partial: it stopped early. --resume goes on with it.", style="yellow")
-    for table in (_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)):
-        if table.row_count:
-            console.print()
-            console.print(table)
+    else:
+        console.print(f"\n{outlook(summary)}")
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
     console.print(f"Report: {(run.folder / REPORT_NAME).resolve().as_uri()}", soft_wrap=True)
     if summary.findings:
@@ -68,6 +87,15 @@ def _acquittals(summary: Summary) -> Table:
     for verdict, reason in ACQUITTALS.items():
         table.add_row(verdict, f"{summary.verdicts.get(verdict, 0):,}", reason)
     return table if summary.collisions else _table()
+
+
+def _metrics(metrics: RunMetrics | None) -> Table:
+    table = _table("Over all the episodes", *SPREAD)
+    if metrics:
+        for title, spread in metrics.rows():
+            table.add_row(title, *(number(value) for _, value in spread))
+        table.add_row("Near misses, in all", number(metrics.near_misses))
+    return table
 
 
 def _evaluation(result: Evaluation | None) -> Table:

@@ -9,6 +9,7 @@ from carla_ast.state import Record
 from carla_ast.summary import Evaluation, Summary
 
 _STILL_RISING = 0.1  # of the kinds
+SPREAD = ("Mean", "Median", "95th")
 ACQUITTALS = {
     "unavoidable": "a careful driver would have hit too",
     "side": "the car was hit in the side or rear",
@@ -66,7 +67,7 @@ def number(value: float | str | None) -> str:
         return value
     if value is None or not math.isfinite(value):
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 9):.3g}"
 
 
 def paper_metrics(result: Evaluation) -> list[tuple[str, str, str]]:

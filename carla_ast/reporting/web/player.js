@@ -5,6 +5,7 @@ const KEY_STEPS = { ArrowRight: 0.1, ArrowUp: 0.1, ArrowLeft: -0.1, ArrowDown: -
 function describe(episode, bodies) {
   for (const name of ["outcome", "reaction", "fault"]) byId(name).textContent = episode[name];
   byId("fault").hidden = !episode.fault;
+  byId("now-careful").parentElement.hidden = !episode.ghost;
   byId("other-name").textContent = bodies[episode.focus].kind;
   byId("carla").hidden = !episode.carla.length;
   byId("checks").replaceChildren(
@@ -71,7 +72,7 @@ async function startPlayer(run) {
     listed = shelf;
   }
 
-  // An episode is shown at its end, where the outcome can be seen.
+  // An episode is shown where its outcome can be seen: a near miss at its closest, any other at its end.
   function show(number) {
     const index = run.shelves.findIndex((shelf) => shelf.episodes.includes(number));
     radios[index].checked = true;
@@ -82,14 +83,16 @@ async function startPlayer(run) {
     scrubber.max = endOf(episode).toFixed(2);
     scene.show(episode);
     const drawn = timeline.show(episode);
-    scrub(Infinity);
+    scrub(episode.opensAt ?? Infinity);
     return drawn;
   }
 
   function choose(number) {
     show(number);
     history.replaceState(null, "", `#episode-${number}`);
-    if (!matchMedia("(prefers-reduced-motion: reduce)").matches) play();
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    seek(0);
+    play();
   }
 
   const linked = () => Number(location.hash.match(/^#episode-(\d+)$/)?.[1]);

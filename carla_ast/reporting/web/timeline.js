@@ -3,7 +3,7 @@
 const MARGIN = { l: 72, r: 10, t: 20, b: 24, autoexpand: false };
 const ROWS = [
   { title: "speed<br>m/s", domain: [0.7, 1], rangemode: "tozero" },
-  { title: "accel.<br>m/s²", domain: [0.41, 0.66], zeroline: true, zerolinecolor: "#aab1bb" },
+  { title: "accel.<br>m/s²", domain: [0.41, 0.66], rangemode: "tozero", zeroline: true, zerolinecolor: "#aab1bb" },
   { title: "TTC<br>s", domain: [0.17, 0.37], range: [-0.2, 5], tickvals: [0, 2, 4] },
   { domain: [0, 0.13], range: [-0.6, 1.6], tickvals: [0, 1], ticktext: ["improper", "RSS danger"] },
 ];
