@@ -31,6 +31,12 @@ def paper(
 
 
 @command.command()
+def planners(out: Out = None, quick: Quick = False) -> None:
+    """What each way of plugging in a planner costs, and what workers gain."""
+    carla_ast.bench("planners", out=out, quick=quick)
+
+
+@command.command()
 def speed(out: Out = None, quick: Quick = False) -> None:
     """Steps a second, start-up time and memory."""
     carla_ast.bench("speed", out=out, quick=quick)

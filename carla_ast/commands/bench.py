@@ -6,7 +6,7 @@ from typing import Any
 
 from carla_ast.errors import InputError
 
-BENCHMARKS = ("defects", "paper", "speed", "vehicles")
+BENCHMARKS = ("defects", "paper", "planners", "speed", "vehicles")
 
 
 def bench(name: str, *, out: str | Path | None = None, quick: bool = False, **options: Any) -> Any:
