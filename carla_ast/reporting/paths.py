@@ -6,7 +6,7 @@ from carla_ast.search.repository import Entry
 from carla_ast.state import VD, VS, Array
 from carla_ast.storage.run_folder import Run
 
-MOST_PATHS = 120
+MOST_PATHS = 80
 
 
 def struck_track(entry: Entry) -> Array:

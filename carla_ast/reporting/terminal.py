@@ -51,7 +51,7 @@ def print_summary(run: Run) -> None:
     """The answer and the next steps come last, where they stay in sight."""
     console, summary = plain_console(), run.summary
     for table in (_notes(summary), _metrics(summary.metrics), _evaluation(summary.evaluation), _acquittals(summary)):
-        if table.row_count:
+        if table.row_count and not summary.partial:
             console.print(table)
             console.print()
     console.print(f"{headline(summary)} ({effort(summary)})", style="bold")

@@ -27,7 +27,7 @@ def kmh(speed: float) -> str:
 
 def headline(summary: Summary) -> str:
     if not summary.kinds:
-        return "No avoidable failure found"
+        return "No avoidable failure found" + " so far" * summary.partial
     return f"{count(len(summary.findings), 'finding')}: {count(summary.kinds, 'kind')} of avoidable failure"
 
 
