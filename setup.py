@@ -53,12 +53,14 @@ SIMULATORS = {
 
 REQUIREMENTS = [
     "carla>=0.9.15,<0.10",
+    "cloudpickle>=3",
     "dtaidistance>=2.3.12",
     "gymnasium>=1.1",
     "jinja2>=3.1",
     "llvmlite",
     "lxml>=5",
     "matplotlib>=3.8",
+    "msgspec>=0.18.5",
     "numba>=0.61",
     "numpy>=1.26",
     "openai>=1.50",
@@ -75,6 +77,7 @@ REQUIREMENTS = [
     "safetensors>=0.4",
     "scenariogeneration>=0.16.7",
     "scikit-learn>=1.4",
+    "scipy>=1.11",
     "shapely>=2.1",
     "stable-baselines3>=2.6",
     "torch>=2.5,<2.14",

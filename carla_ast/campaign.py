@@ -15,6 +15,7 @@ from carla_ast.findings.shrinking import SHRINKING_EPISODES, shrink_examples
 from carla_ast.plugins import load_plugin
 from carla_ast.scenario.world import FIXED_STARTS
 from carla_ast.search.evaluation import evaluate
+from carla_ast.search.faults import group_faults
 from carla_ast.search.gauges import Gauges
 from carla_ast.search.meter import Meter
 from carla_ast.search.method import Job, Method
@@ -37,7 +38,7 @@ class Campaign:
         if settings.steps is not None and settings.steps < 2 * setup.world.horizon:
             raise InputError(f"--steps must be at least {2 * setup.world.horizon}, two episodes of this scenario.")
         seconds = settings.minutes and settings.minutes * 60
-        self.meter = Meter(setup.world, open_runner(setup, settings.workers), settings.steps, seconds)
+        self.meter = Meter(setup.world, open_runner(setup, settings.workers, settings.ray), settings.steps, seconds)
         self.job = Job(setup, self.meter, settings.seed, np.random.default_rng([settings.seed, 0]), policy)
         self.policy: Policy | None = None
         self._evaluation: Evaluation | None = None
@@ -87,6 +88,7 @@ class Campaign:
             settings=self.settings,
             versions=_versions(),
             findings=[group.finding(number) for number, group in enumerate(groups, 1)],
+            faults=group_faults(meter.repository.entries()),
             evaluation=self._evaluation,
             metrics=self._gauges.read(),
             curves=self.job.curves,

@@ -21,7 +21,8 @@ class Settings(Strict):
     steps: int | None = Field(None, ge=1, le=10**12)
     minutes: float | None = Field(None, gt=0)
     seed: int = Field(0, ge=0)
-    workers: int = Field(1, ge=1, le=1024)
+    workers: int = Field(1, ge=0, le=1024)
+    ray: str | None = None  # the address of the cluster that the workers run on
 
 
 class Tally(BaseModel):
@@ -31,6 +32,7 @@ class Tally(BaseModel):
     collisions: int = 0
     verdicts: dict[str, int] = {}  # of the collisions
     planner_faults: int = 0
+    reruns: int = 0  # episodes that were played again, and then finished, after a planner or worker was lost
     kinds: int = 0
     discoveries: list[int] = []  # planner steps spent when each new kind was found
 
@@ -59,6 +61,14 @@ class Finding(BaseModel):
     naturalness: Literal["ordinary", "unusual", "rare"]  # of the example
 
 
+class Fault(BaseModel):
+    """Stored episodes in which the planner crashed, hung or answered nonsense, in the same way."""
+
+    sentence: str
+    episodes: list[int]
+    example: int  # the shortest
+
+
 class Summary(Tally):
     format: int = FORMAT
     partial: bool  # the run is still going, or was stopped early
@@ -66,6 +76,7 @@ class Summary(Tally):
     settings: Settings
     versions: dict[str, str]
     findings: list[Finding] = []
+    faults: list[Fault] = []
     evaluation: Evaluation | None = None
     metrics: RunMetrics | None = None
     curves: dict[str, list[float]] = {}  # of training, by name

@@ -15,7 +15,10 @@ def command(
     steps: Annotated[int | None, Option(show_default="30000", help="The most calls to the planner, in all.")] = None,
     minutes: Annotated[float | None, Option(help="The most time, in all.")] = None,
     seed: Annotated[int | None, Option(show_default="0", help="The same seed gives the same failures.")] = None,
-    workers: Annotated[int | None, Option(show_default="1", help="Copies of the planner that run at once.")] = None,
+    workers: Annotated[
+        int | None, Option(show_default="1", help="Copies of the planner that run at once; 0 runs it in this process.")
+    ] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on this Ray cluster.")] = None,
     limits: Annotated[str | None, Option(metavar="walking|running|child", help="What pedestrians can do.")] = None,
     policy: Annotated[Path | None, Option(help="A saved policy, or its run, to start from.")] = None,
     sut_args: SutArgs = None,
@@ -45,6 +48,7 @@ def command(
         minutes=minutes,
         seed=seed,
         workers=workers,
+        ray=ray,
         limits=limits,
         policy=policy,
         sut_args=parse_settings("--sut-arg", sut_args),

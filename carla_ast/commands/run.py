@@ -14,7 +14,8 @@ from carla_ast.reporting.terminal import print_summary, progress_bar
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
-from carla_ast.simulation.setup import Setup
+from carla_ast.search.faults import raise_faults
+from carla_ast.simulation.setup import PLANNER_LOG, Setup
 from carla_ast.storage.policy_file import load_policy
 from carla_ast.storage.run_folder import Run, load_run
 from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant
@@ -34,6 +35,7 @@ def run(
     minutes: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     limits: str | None = None,
     policy: str | Path | None = None,
     sut_args: Mapping[str, Any] | None = None,
@@ -61,6 +63,7 @@ def run(
         "minutes": minutes,
         "seed": seed,
         "workers": workers,
+        "ray": ray,
     }
     given = {name: value for name, value in given.items() if value is not None}
     if resume and overwrite:
@@ -76,17 +79,21 @@ def run(
     world = World(load_plugin("simulator", settings.simulator).fit(chosen, sut, **settings.simulator_args))
     if earlier and world.scenario != earlier.world.scenario:
         raise InputError(f"--resume keeps the scenario and limits of the run in {folder}; these differ.")
-    setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args)
+    if overwrite:
+        (folder / PLANNER_LOG).unlink(missing_ok=True)
+    setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, folder / PLANNER_LOG)
     with Campaign(setup, settings, load_policy(policy) if policy else None) as campaign:
         campaign.job.folder = folder
         if earlier:
             campaign.carry_on_from(earlier)
-        return _conduct(campaign, folder, RunWriter(folder, world, earlier), quiet)
+        result = _conduct(campaign, folder, RunWriter(folder, world, earlier), quiet)
+    raise_faults(result)
+    return result
 
 
 def _new_settings(scenario: str, given: dict[str, Any]) -> Settings:
     if "sut" not in given:
-        raise InputError("Name the planner to test with --sut: a built-in such as idm, file.py:Class or module:Class.")
+        raise InputError("Name the planner to test with --sut: a built-in such as idm, file.py:Class or cmd:COMMAND.")
     budget = {} if "minutes" in given else {"steps": DEFAULT_STEPS}
     return validated(Settings, {"scenario": scenario, "method": DEFAULT_METHOD} | budget | given, "Setting")
 

@@ -1,12 +1,81 @@
-"""When a planner's faults end the run."""
+"""A planner's faults: when they end the run, and how they are told."""
 
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from carla_ast.episodes import Ending
 from carla_ast.errors import PlannerError
+from carla_ast.planning.decider import Hung
+from carla_ast.reporting.wording import command
+from carla_ast.search.repository import Entry
 from carla_ast.search.runner import Played
+from carla_ast.summary import Fault
+
+if TYPE_CHECKING:
+    from carla_ast.storage.run_folder import Run
+
+_PATIENCE_AT_FIRST, _PATIENCE_LATER = 20, 200  # faults in a row; before any episode has worked, and after
+_HOPELESS = 7  # what a fault counts for that comes before the first answer, or wastes a time-out
+_MOST_SHOWN = 3
 
 
 class FaultWatch:
+    """Stops a run whose planner always fails."""
+
+    def __init__(self) -> None:
+        self._patience, self._weight, self._in_a_row = _PATIENCE_AT_FIRST, 0, 0
+
     def check(self, played: Played, first_episode: int) -> None:
         """Called with each chunk once it has been kept."""
-        for row, text in sorted(played.faults.items()):
-            time = played.episodes.times[row, played.episodes.steps[row]]
-            raise PlannerError(f"The planner failed in episode {first_episode + row}, at {time:.2f} s:\n{text}")
+        episodes = played.episodes
+        for row in range(episodes.size) if played.faults else [0]:
+            if row in played.faults:
+                hopeless = episodes.steps[row] == 0 or isinstance(played.faults[row], Hung)
+                self._weight += _HOPELESS if hopeless else 1
+                self._in_a_row += 1
+            elif episodes.size and episodes.endings[row] != Ending.RUNNING:
+                self._patience, self._weight, self._in_a_row = _PATIENCE_LATER, 0, 0
+        if self._weight >= self._patience and played.faults:
+            row = max(played.faults)
+            time = episodes.times[row, episodes.steps[row]]
+            raise PlannerError(
+                f"The planner failed {self._in_a_row:,} times in a row, so the run stopped early.\n"
+                f"It failed in episode {first_episode + row}, at {time:.2f} s:\n{played.faults[row]}"
+            )
+
+
+def group_faults(entries: Iterable[Entry]) -> list[Fault]:
+    """By their last line, whatever numbers are in it; the most frequent first."""
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if entry.fault:
+            groups.setdefault(re.sub(r"-?\d[\d.e+-]*", "", _last_line(entry)), []).append(entry)
+    faults = []
+    for members in sorted(groups.values(), key=len, reverse=True):
+        example = min(members, key=lambda entry: entry.record.steps[0])
+        faults.append(
+            Fault(sentence=_last_line(example), episodes=[e.episode for e in members], example=example.episode)
+        )
+    return faults
+
+
+def raise_faults(run: "Run") -> None:
+    """End a finished run with the planner's own error, if it had any."""
+    count, faults = run.summary.planner_faults, run.summary.faults
+    if not faults:
+        return
+    parts = [f"The planner failed in {count:,} episode{'s' * (count != 1)}. The run went on to its end."]
+    for fault in faults[:_MOST_SHOWN]:
+        example = run.entries[fault.example]
+        parts.append(
+            f"It failed in episode {example.episode}, at {example.record.times[0, -1]:.2f} s:\n{example.fault}\n"
+            f"To see it again: {command('replay', run.folder, '--episode', example.episode)}"
+        )
+    if len(faults) > _MOST_SHOWN:
+        parts.append(f"summary.json lists {len(faults) - _MOST_SHOWN} more ways in which it failed.")
+    raise PlannerError("\n\n".join(parts))
+
+
+def _last_line(entry: Entry) -> str:
+    return (entry.fault or "").rstrip().rpartition("\n")[2]

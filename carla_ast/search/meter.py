@@ -69,7 +69,7 @@ class Meter:
             longest = np.clip(trials.horizons, 1, longest)
         first_episode, done, chunks = self.tally.episodes, 0, []
         while count := self._affordable(longest[done:]):
-            for played in self.runner.play(trials[done : done + count]):
+            for played in self.runner.play(trials[done : done + count], self.steps_left):
                 chunks.append(self.record(trials[done : done + played.episodes.size], played))
                 done += played.episodes.size
         if not chunks:
@@ -86,6 +86,7 @@ class Meter:
         tally.planner_steps += int(episodes.calls.sum())
         tally.episodes += episodes.size
         tally.planner_faults += int(np.count_nonzero(episodes.endings == Ending.PLANNER_FAULT))
+        tally.reruns += played.reruns
         counts = np.bincount(results.judgements["verdict"], minlength=len(Verdict))
         for verdict in COLLISION_VERDICTS:
             tally.verdicts[verdict.label] += int(counts[verdict])

@@ -10,6 +10,8 @@ from carla_ast.plugins import load_plugin
 from carla_ast.scenario.world import World
 from carla_ast.simulation.simulator import Simulator
 
+PLANNER_LOG = "planner.log"  # in a run's folder
+
 
 @dataclass(frozen=True)
 class Setup:
