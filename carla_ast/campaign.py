@@ -32,9 +32,9 @@ class Campaign:
     """A context manager, which holds the planner and the simulator open."""
 
     def __init__(self, setup: Setup, settings: Settings, policy: Policy | None = None, shrink: bool = True) -> None:
-        self.settings, self._shrink = settings, shrink
         method = load_plugin("method", settings.method)
         self.method: Method = validated(method, settings.method_args, f"--method-arg for {settings.method}")
+        self.settings, self._shrink = settings, shrink and self.method.shrinks
         if settings.steps is not None and settings.steps < 2 * setup.world.horizon:
             raise InputError(f"--steps must be at least {2 * setup.world.horizon}, two episodes of this scenario.")
         seconds = settings.minutes and settings.minutes * 60

@@ -44,6 +44,7 @@ class Method(Strict):
     """Its fields are its --method-arg settings."""
 
     learns: ClassVar[bool] = False  # it returns a Strategy, so some of the budget is kept to evaluate that
+    shrinks: ClassVar[bool] = True  # its findings' examples may be made simpler
 
     @abstractmethod
     def search(self, job: Job) -> Strategy | None:
