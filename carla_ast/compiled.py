@@ -23,7 +23,16 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": 
 
 def kernel(function: Function) -> Function:
     """Compile with numba. A kernel cannot allocate arrays: its caller hands it the output."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    return _compile(function)
+
+
+def fused_kernel(function: Function) -> Function:
+    """A kernel that may fuse a multiplication with an addition."""
+    return _compile(function, fastmath={"contract"})
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     users_cache = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE / _fingerprint(function.__module__))
     try:

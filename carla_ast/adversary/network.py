@@ -3,22 +3,18 @@
 Unlike a BLAS product, a sample's result here never depends on the rest of the batch, so neither does an episode.
 """
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from carla_ast.compiled import kernel
+from carla_ast.compiled import fused_kernel
 from carla_ast.state import Array
 
 Layer = tuple[Array, Array]  # weight [outputs, inputs] and bias [outputs]
-
-# A tile of this many samples by this many units fits the vector registers of AVX2, AVX-512 and NEON.
-_SAMPLES, _UNITS = 6, 16
+_GROUP = 8  # inputs added in one pass
+_BLOCK = 128  # samples that stay in cache together
+_LINE = 16  # numbers in a cache line
 
 
 class Network:
@@ -28,73 +24,57 @@ class Network:
         self.layers = [(np.array(weight, np.float32), np.array(bias, np.float32)) for weight, bias in layers]
         self.inputs, self.outputs = self.layers[0][0].shape[1], len(self.layers[-1][1])
         self._sizes = np.array([self.inputs, *(len(bias) for _, bias in self.layers)])
-        self._width = width = -(-self._sizes.max() // _UNITS) * _UNITS
-        padded = np.zeros((len(layers), width, 1 + width), np.float32)
-        for table, (weight, bias) in zip(padded, self.layers, strict=True):
-            table[: len(bias), : 1 + weight.shape[1]] = np.column_stack([bias, weight])
-        # [layers, tiles, the bias and then each input, _UNITS]
-        self._tiles = np.ascontiguousarray(padded.reshape(len(layers), -1, _UNITS, 1 + width).swapaxes(2, 3))
+        width = -(-self._sizes.max() // _GROUP) * _GROUP
+        self._weights = np.zeros((len(layers), width, width), np.float32)
+        self._biases = np.zeros((len(layers), width), np.float32)
+        for index, (weight, bias) in enumerate(self.layers):
+            self._weights[index, : len(weight), : weight.shape[1]], self._biases[index, : len(bias)] = weight, bias
 
     def __call__(self, inputs: Array) -> Array:
         """float32 [samples, inputs] to [samples, outputs]."""
         if inputs.shape[1] != self.inputs:
             raise ValueError(f"The network takes {self.inputs} inputs, not {inputs.shape[1]}.")
         outputs = np.empty((len(inputs), self.outputs), np.float32)
-        _forward(self._tiles, self._sizes, inputs, np.zeros((2, _SAMPLES, self._width), np.float32), outputs)
+        scratch = _aligned_zeros(2, self._biases.shape[1], min(-(-len(inputs) // _LINE) * _LINE, _BLOCK))
+        _forward(self._weights, self._biases, self._sizes, inputs, scratch, outputs)
         return outputs
 
 
-@intrinsic
-def _weigh(typing: Any, tile: Any, source: Any, inputs: Any, floor: Any, target: Any) -> Any:
-    """target[:, :_UNITS] = maximum(tile[0] + source[:, :inputs] @ tile[1 : 1 + inputs], floor), for _SAMPLES rows.
-
-    Written with LLVM's vector type, since numba's own loops keep the sums in memory and not in registers.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), _UNITS)
-
-        def element(argument: int, row: Any, column: Any = 0) -> Any:
-            kind = signature.args[argument]
-            array = context.make_array(kind)(context, builder, arguments[argument])
-            indices = [cgutils.intp_t(index) if isinstance(index, int) else index for index in (row, column)]
-            return cgutils.get_item_pointer(context, builder, kind, array, indices)
-
-        def row_of(argument: int, row: Any) -> Any:
-            return builder.bitcast(element(argument, row), vector.as_pointer())
-
-        def spread(value: Any) -> Any:
-            first = builder.insert_element(vector(None), value, cgutils.int32_t(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, _UNITS)(None))
-
-        sums = [cgutils.alloca_once_value(builder, builder.load(row_of(0, 0), align=4)) for _ in range(_SAMPLES)]
-        with cgutils.for_range(builder, arguments[2]) as loop:
-            weights = builder.load(row_of(0, builder.add(loop.index, loop.index.type(1))), align=4)
-            for sample, total in enumerate(sums):
-                value = spread(builder.load(element(1, sample, loop.index)))
-                term = builder.fmul(weights, value, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        lowest = spread(arguments[3])
-        for sample, total in enumerate(map(builder.load, sums)):
-            raised = builder.select(builder.fcmp_ordered("<", total, lowest), lowest, total)
-            builder.store(raised, row_of(4, sample), align=4)
-
-    return types.void(tile, source, types.intp, types.float32, target), build
+def _aligned_zeros(*shape: int) -> Array:
+    """Beginning on a cache line, which makes the network a third quicker."""
+    room = np.zeros(math.prod(shape) + _LINE, np.float32)
+    first = -(room.ctypes.data // room.itemsize) % _LINE
+    return room[first : first - _LINE].reshape(shape)
 
 
-@kernel
-def _forward(tiles: Array, sizes: Array, inputs: Array, scratch: Array, outputs: Array) -> None:
-    layers = len(tiles)
-    for first in range(0, len(inputs), _SAMPLES):
-        count = min(_SAMPLES, len(inputs) - first)
+@fused_kernel
+def _forward(weights: Array, biases: Array, sizes: Array, inputs: Array, scratch: Array, outputs: Array) -> None:
+    layers = len(weights)
+    for first in range(0, len(inputs), _BLOCK):
+        count = min(_BLOCK, len(inputs) - first)
         for sample in range(count):
             for unit in range(sizes[0]):
-                scratch[0, sample, unit] = inputs[first + sample, unit]
+                scratch[0, unit, sample] = inputs[first + sample, unit]
         for layer in range(layers):
             source, target = scratch[layer % 2], scratch[1 - layer % 2]
-            floor = 0.0 if layer + 1 < layers else -np.inf
-            for unit in range(0, sizes[layer + 1], _UNITS):
-                _weigh(tiles[layer, unit // _UNITS], source, sizes[layer], floor, target[:, unit:])
+            for unit in range(sizes[layer + 1]):
+                total = target[unit]
+                _weigh(weights[layer, unit], biases[layer, unit], source, sizes[layer], count, total)
+                if layer + 1 < layers:
+                    for sample in range(count):
+                        total[sample] = max(total[sample], np.float32(0.0))
         for sample in range(count):
             for unit in range(sizes[layers]):
-                outputs[first + sample, unit] = scratch[layers % 2, sample, unit]
+                outputs[first + sample, unit] = scratch[layers % 2, unit, sample]
+
+
+@fused_kernel
+def _weigh(weight: Array, bias: float, source: Array, inputs: int, count: int, total: Array) -> None:
+    for sample in range(count):
+        total[sample] = bias
+    for first in range(0, inputs, _GROUP):
+        w, x = weight[first:], source[first:]
+        w0, w1, w2, w3, w4, w5, w6, w7 = w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
+        for i in range(count):
+            half = total[i] + w0 * x[0, i] + w1 * x[1, i] + w2 * x[2, i] + w3 * x[3, i]
+            total[i] = half + w4 * x[4, i] + w5 * x[5, i] + w6 * x[6, i] + w7 * x[7, i]
