@@ -19,6 +19,7 @@ from carla_ast.state import Array
 from .reward import DenseReward
 from .training import Rehearsal, train
 
+_IDM_SHARE = 0.15  # of the first stage; IDM is hard to beat, so a long stage teaches that attacks do not pay
 _WIDE = 256  # units a layer; narrower networks are too small to pay for the trips to a GPU
 
 
@@ -34,7 +35,7 @@ class _Reinforcement(Method):
     algorithm: ClassVar[type[PPO] | type[SAC]]
     ranges: ClassVar[dict[str, tuple[float, float]]] = {"learning_rate": (1e-4, 1e-2), "gamma": (0.9, 0.999)}
 
-    curriculum: int = Field(ge=0, le=10**9)  # decisions against the static target, and as many against IDM
+    curriculum: int = Field(ge=0, le=10**9)  # decisions against the static target
     learning_rate: float = Field(1e-3, gt=0, le=1)
     gamma: float = Field(0.98, gt=0, le=1)
     width: int = Field(64, ge=1, le=2048)  # of the two hidden layers
@@ -57,7 +58,7 @@ class _Reinforcement(Method):
         return wanted
 
     def search(self, job: Job) -> Policy:
-        stages = (StaticTarget, "idm") if self.curriculum and not job.policy else ()
+        stages = [(StaticTarget, self.curriculum), ("idm", int(self.curriculum * _IDM_SHARE))]
         logs: list[KVWriter] = []
         if self.tensorboard and job.folder:
             logs.append(TensorBoardOutputFormat(str(job.folder / "tensorboard" / time.strftime("%Y%m%d-%H%M%S"))))
@@ -67,7 +68,7 @@ class _Reinforcement(Method):
             DenseReward(),
             environments=self.environments,
             hidden=(self.width, self.width),
-            rehearsals=[Rehearsal(planner, self.curriculum, DenseReward()) for planner in stages],
+            rehearsals=[Rehearsal(sut, length, DenseReward()) for sut, length in stages if length and not job.policy],
             logs=logs,
             device="cpu" if self.device == "auto" and self.width < _WIDE else self.device,
             learning_rate=self.learning_rate,
@@ -84,7 +85,7 @@ class Ppo(_Reinforcement):
     algorithm = PPO
     ranges = _Reinforcement.ranges | {"entropy": (1e-4, 0.1), "epochs": (2, 20)}
 
-    curriculum: int = Field(16_000, ge=0, le=10**9)
+    curriculum: int = Field(12_000, ge=0, le=10**9)
     entropy: float = Field(0.01, ge=0)
     epochs: int = Field(8, ge=1, le=100)
 
