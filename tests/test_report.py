@@ -56,6 +56,26 @@ def test_the_ghost_stops_where_the_regulations_driver_would(run):
         assert (ghost["speed"][-1], set(ghost["track"][1])) == (0, {3.75})
 
 
+def test_the_ghost_of_a_planner_that_swerves_holds_its_line(tmp_path):
+    class Drifts:
+        def step(self, obs):
+            return carla_ast.Control(acceleration=0.0, steering=0.01)
+
+    (tmp_path / "parked.yaml").write_text("""
+        name: parked
+        ego: {start: {x: 0, speed: 10}}
+        actors: [{kind: obstacle, x: 43, y: 7.25}, {kind: pedestrian, start: {x: 200, y: 0}}]
+    """)
+    out = tmp_path / "run"
+    run = carla_ast.run(tmp_path / "parked.yaml", Drifts, method="random", steps=100, workers=0, out=out, quiet=True)
+    entry = run.failures[0]
+    shown = page_data(run.folder / "report.html")["player"]["episodes"][str(entry.episode)]
+    (ego_x, ego_y, _), (ghost_x, ghost_y, _) = shown["tracks"][0], shown["ghost"]["track"]
+    assert (ghost_x[-1], len(set(ghost_y))) == (ego_x[-1], 1)
+    assert ego_y[-1] - ghost_y[-1] == pytest.approx(entry.judgement["swerve"], abs=0.02)
+    assert "steered" in shown["reaction"]
+
+
 def test_a_page_that_cannot_hold_every_episode_keeps_each_lists_first(run, monkeypatch):
     monkeypatch.setattr("carla_ast.reporting.player_data.MOST_POSES", 10)
     player = page_data(carla_ast.report(run))["player"]

@@ -13,6 +13,7 @@ import carla_ast
 from carla_ast.reporting.comparison_page import write_comparison
 from carla_ast.state import VX, VY, X, Y
 from carla_ast.storage.validation_file import Attempt, Check, Validation
+from carla_ast.summary import Fault
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = [f"--disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync")]
@@ -138,8 +139,9 @@ def test_it_works_by_keyboard_on_a_narrow_screen_and_shows_carlas_result(browser
 def test_names_with_html_stay_text(browser, run, tmp_path):
     settings = run.summary.settings.model_copy(update={"sut": HTML, "scenario": HTML, "sut_args": {HTML: HTML}})
     changes = {"settings": settings, "notes": {HTML: HTML}, "curves": {HTML: [1.0, float("nan"), 2.0]}}
-    summary = run.summary.model_copy(update=changes | {"partial": True, "stopped_by": HTML})
     other = next(entry for entry in run.entries.values() if entry.verdict.label == "stopped")
+    changes["faults"] = [Fault(sentence=HTML, episodes=[other.episode], example=other.episode)]
+    summary = run.summary.model_copy(update=changes | {"partial": True, "stopped_by": HTML})
     entries = run.entries | {other.episode: dataclasses.replace(other, fault=f"Traceback\nValueError: {HTML}")}
     named = dataclasses.replace(run, summary=summary, entries=entries)
     with opened(browser, carla_ast.report(named), f"#episode-{other.episode}") as page:
@@ -163,7 +165,7 @@ def test_a_run_with_nothing_to_play_says_so(browser, tmp_path):
         def step(self, obs):
             return carla_ast.Control(acceleration=-9.0)
 
-    run = carla_ast.run("crosswalk", Parked, method="random", steps=200, out=tmp_path, quiet=True)
+    run = carla_ast.run("crosswalk", Parked, method="random", steps=200, workers=0, out=tmp_path, quiet=True)
     with opened(browser, carla_ast.report(run)) as page:
         expect(page.locator("h1")).to_have_text("No avoidable failure found")
         expect(page.locator("header")).to_contain_text("does not show that the planner is safe")

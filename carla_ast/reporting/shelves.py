@@ -1,12 +1,11 @@
 """A run's stored episodes, sorted into the lists that a reader chooses from."""
 
-from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from carla_ast.reporting.wording import ACQUITTALS, count
 from carla_ast.search.repository import Entry
 from carla_ast.storage.run_folder import Run
-from carla_ast.summary import Finding
+from carla_ast.summary import Fault, Finding
 
 _MOST_FAULT_SHELVES = 5
 
@@ -19,17 +18,12 @@ class Shelf(NamedTuple):
 
 
 def shelves(run: Run) -> list[Shelf]:
-    found = [_finding(run, finding) for finding in run.summary.findings] + _faults(run) + [_near_misses(run)]
+    found = [Shelf("finding", each.sentence, _members(run, each), each) for each in run.summary.findings]
+    found += [*_faults(run), _near_misses(run)]
     for verdict, reason in ACQUITTALS.items():
         entries = [entry for entry in run.entries.values() if entry.verdict.label == verdict]
         found.append(Shelf("acquittal", f"{verdict.capitalize()}: {reason}", entries))
     return [shelf for shelf in found if shelf.entries]
-
-
-def _finding(run: Run, finding: Finding) -> Shelf:
-    entries = [run.entries[episode] for episode in finding.episodes if episode in run.entries]
-    entries.sort(key=lambda entry: (entry.episode != finding.example, -entry.judgement["impact_speed"]))
-    return Shelf("finding", finding.sentence, entries, finding)
 
 
 def _near_misses(run: Run) -> Shelf:
@@ -39,11 +33,13 @@ def _near_misses(run: Run) -> Shelf:
 
 
 def _faults(run: Run) -> list[Shelf]:
-    by_message = defaultdict(list)
-    for entry in run.entries.values():
-        if entry.fault:
-            by_message[entry.fault.strip().splitlines()[-1][:200]].append(entry)
-    found = [Shelf("fault", message, entries) for message, entries in by_message.items()]
-    found.sort(key=lambda shelf: -len(shelf.entries))
-    rest = [entry for shelf in found[_MOST_FAULT_SHELVES:] for entry in shelf.entries]
-    return [*found[:_MOST_FAULT_SHELVES], Shelf("fault", "Other faults", rest)]
+    faults = run.summary.faults
+    found = [Shelf("fault", fault.sentence[:200], _members(run, fault)) for fault in faults[:_MOST_FAULT_SHELVES]]
+    rest = [entry for fault in faults[_MOST_FAULT_SHELVES:] for entry in _members(run, fault)]
+    return [*found, Shelf("fault", "Other faults", rest)]
+
+
+def _members(run: Run, group: Finding | Fault) -> list[Entry]:
+    """The example, and then the hardest impacts."""
+    entries = [run.entries[episode] for episode in group.episodes if episode in run.entries]
+    return sorted(entries, key=lambda entry: (entry.episode != group.example, -entry.judgement["impact_speed"]))

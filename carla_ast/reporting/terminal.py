@@ -21,6 +21,7 @@ from carla_ast.reporting.wording import (
     paper_metrics,
 )
 from carla_ast.search.meter import Meter
+from carla_ast.simulation.setup import PLANNER_LOG
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
 from carla_ast.summary import Evaluation, Summary
@@ -54,18 +55,23 @@ def print_summary(run: Run) -> None:
         if table.row_count and not summary.partial:
             console.print(table)
             console.print()
-    console.print(f"{headline(summary)} ({effort(summary)})", style="bold")
+    console.print(headline(summary), style="bold")
+    console.print(effort(summary))
     if summary.findings:
         console.print()
         console.print(_findings(summary))
     if summary.planner_faults:
         console.print(f"The planner itself failed in {count(summary.planner_faults, 'episode')}.", style="yellow")
+    if summary.reruns:
+        console.print(f"Played again, after the planner or a worker was lost: {count(summary.reruns, 'episode')}.")
     if summary.partial:
         console.print("The run is partial: it stopped early. --resume goes on with it.", style="yellow")
     else:
         console.print(f"\n{outlook(summary)}")
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
     console.print(f"Report: {(run.folder / REPORT_NAME).resolve().as_uri()}", soft_wrap=True)
+    if (run.folder / PLANNER_LOG).exists():
+        console.print(f"The planner's output: {run.folder / PLANNER_LOG}", soft_wrap=True)
     if summary.findings:
         console.print(f"Debug the first finding: {command('replay', run.folder, 1)}", soft_wrap=True)
 

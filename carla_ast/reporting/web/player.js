@@ -21,7 +21,9 @@ function describe(episode, bodies) {
     ...episode.commands.map(([label, command]) => {
       const row = byId("command").content.cloneNode(true);
       row.querySelector(".label").textContent = label;
-      row.querySelector("code").textContent = command;
+      // A box for each word, or lines would break at the hyphens of an option.
+      const words = command.split(" ").map((textContent) => Object.assign(document.createElement("span"), { textContent }));
+      row.querySelector("code").append(...words.flatMap((word) => [" ", word]).slice(1));
       return row;
     }),
   );
