@@ -30,6 +30,7 @@ class EgoState:
     acceleration: float
     s: float
     d: float
+    yaw: float  # the heading, less the route's
 
 
 @dataclass(slots=True)

@@ -37,8 +37,8 @@ class Views:
     def observations(self, seen: Observations) -> list[Observation]:
         side, route_d, observations = self._side, self._route_d, []
         for time, frame, visible in zip(seen.times.tolist(), seen.states.tolist(), seen.visible.tolist(), strict=True):
-            x, y, heading, vx, vy, s, d, _, _, _, acceleration = frame[0]
-            ego = EgoState(x, y, heading, math.hypot(vx, vy), acceleration, s, side * (d - route_d))
+            x, y, heading, vx, vy, s, d, yaw, _, _, acceleration = frame[0]
+            ego = EgoState(x, y, heading, math.hypot(vx, vy), acceleration, s, side * (d - route_d), side * yaw)
             actors = []
             for actor, kind, length, width in self._actors:
                 if visible[actor]:

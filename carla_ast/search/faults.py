@@ -20,9 +20,11 @@ _HOPELESS = 7  # what a fault counts for that comes before the first answer, or 
 _MOST_SHOWN = 3
 
 
-class FaultWatch:
-    """Stops a run whose planner always fails."""
+class AlwaysFailsError(PlannerError):
+    """There is no use in going on with this planner."""
 
+
+class FaultWatch:
     def __init__(self) -> None:
         self._patience, self._weight, self._in_a_row = _PATIENCE_AT_FIRST, 0, 0
 
@@ -39,7 +41,7 @@ class FaultWatch:
         if self._weight >= self._patience and played.faults:
             row = max(played.faults)
             time = episodes.times[row, episodes.steps[row]]
-            raise PlannerError(
+            raise AlwaysFailsError(
                 f"The planner failed {self._in_a_row:,} times in a row, so the run stopped early.\n"
                 f"It failed in episode {first_episode + row}, at {time:.2f} s:\n{played.faults[row]}"
             )

@@ -1,0 +1,1 @@
+"""Stored failures as tests of a new version of the planner."""
