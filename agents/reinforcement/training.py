@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +12,10 @@ from stable_baselines3.common.logger import KVWriter, Logger
 from carla_ast.adversary.policy import Policy
 from carla_ast.environments import Arena, Reward
 from carla_ast.search.method import Job
+from carla_ast.search.runner import LocalRunner
+from carla_ast.simulation.carla.pool import ServerPool
 from carla_ast.simulation.setup import Setup
+from carla_ast.simulation.simulator import Simulator
 from carla_ast.state import Array
 
 from ..learner import POLICY_HIDDEN
@@ -49,7 +52,7 @@ def train(
         cleanup.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)  # quicker for networks this small, and the result does not depend on the cores
         logger = cleanup.enter_context(closing(Logger(None, list(logs))))
-        simulator = cleanup.enter_context(closing(job.setup.open()))
+        simulator = cleanup.enter_context(_simulator(job))
         size = max(1, int(min(environments, simulator.capacity, meter.steps_left / world.horizon)))
         real = MeteredEnv(Arena(simulator, size, reward, starts), meter, job.rng)
         shape, seed = {"net_arch": list(hidden), "activation_fn": torch.nn.ReLU}, int(job.rng.integers(2**31))
@@ -78,3 +81,11 @@ def train(
         real.mean_rewards = job.curves.setdefault("mean reward per step", [])
         learn(real, _UNTIL_STOPPED)
     return policy_of(model)
+
+
+def _simulator(job: Job) -> AbstractContextManager[Simulator]:
+    """One to step by hand. A CARLA server has room for only one, which the meter's runner holds."""
+    runner = job.meter.runner
+    if isinstance(runner, ServerPool):
+        return nullcontext(runner.simulators[0])
+    return closing(job.setup.open(isolated=not isinstance(runner, LocalRunner)))
