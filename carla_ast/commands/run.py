@@ -22,7 +22,7 @@ from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant
 from carla_ast.summary import Settings
 from carla_ast.validation import validated
 
-DEFAULT_SCENARIO, DEFAULT_METHOD, DEFAULT_STEPS = "crosswalk", "paper", 30_000
+DEFAULT_SCENARIO, DEFAULT_METHOD, DEFAULT_STEPS = "crosswalk", "guided", 30_000
 
 
 def run(

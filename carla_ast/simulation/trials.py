@@ -45,7 +45,7 @@ class Trials:
 def play(simulator: Simulator, trials: Trials) -> Episodes:
     """Play at most `simulator.capacity` trials to their ends."""
     simulator.initialise(trials.starts, trials.seeds, trials.horizons)
-    parameters = np.ascontiguousarray(trials.parameters, dtype=float)
+    parameters = np.array(trials.parameters, dtype=float, order="C")  # a copy, in which the adversary may keep notes
     actions = np.zeros((len(trials), simulator.world.actors, 2))
     while len(simulator.running):
         trials.adversary.act(simulator.world, simulator.episodes, simulator.running, parameters, actions)

@@ -1,0 +1,59 @@
+"""The search's first episodes: whatever the user brought, and a few at random."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from carla_ast.adversary.replay import replay_trials
+from carla_ast.errors import InputError
+from carla_ast.judging.kinds import NO_KIND
+from carla_ast.noise import draw_seeds
+from carla_ast.search.method import Job
+from carla_ast.search.repository import Entry, Results
+from carla_ast.storage.run_folder import load_run
+from carla_ast.storage.tables import joined_records
+
+from ..saved_policy import varied_trials
+from .experience import Experience
+
+_RANDOM_EPISODES, _WRITTEN_EPISODES, _POLICY_EPISODES = 24, 8, 32
+_MOST_DEMONSTRATIONS = 60
+
+
+def begin(job: Job, known: Experience, demonstrations: Path | None) -> None:
+    world, space, rng = job.world, known.space, job.rng
+
+    def learn_from(entries: Sequence[Entry]) -> None:
+        if entries:
+            judgements = np.array([entry.judgement for entry in entries])
+            known.learn(joined_records(world, entries), judgements, np.array([*map(space.imitate, entries)]))
+
+    def entries_of(results: Results) -> list[Entry]:
+        return [results.entry(row) for row in range(results.episodes.size)]
+
+    resumed = job.meter.repository.entries()
+    learn_from(resumed)
+    if demonstrations and not resumed:
+        learn_from(entries_of(job.meter.run(replay_trials(joined_records(world, _shown(job, demonstrations))))))
+    if job.policy and not resumed:
+        learn_from(entries_of(job.meter.run(varied_trials(job, job.policy, _POLICY_EPISODES))))
+    genes = space.draw(rng, _RANDOM_EPISODES)
+    if not np.isnan(world.stage.scripts[world.adversaries]).all():
+        starts, seeds = world.draw_starts(rng, _WRITTEN_EPISODES), draw_seeds(rng, _WRITTEN_EPISODES)
+        genes[:_WRITTEN_EPISODES] = [
+            space.encode(*each, world.stage.scripts) for each in zip(starts, seeds, strict=True)
+        ]
+    results = job.meter.run(space.trials(genes))
+    known.learn(results.episodes, results.judgements, genes[: results.episodes.size])
+
+
+def _shown(job: Job, folder: Path) -> list[Entry]:
+    """A teacher's demonstrations first, then failures."""
+    run = load_run(folder)
+    if run.world.scenario != job.world.scenario:
+        raise InputError(f"The demonstrations in {folder} were played in another scenario, or under other limits.")
+    entries = list(run.entries.values())
+    entries = [entries[index] for index in job.rng.permutation(len(entries))]
+    entries.sort(key=lambda entry: (not entry.adversary.endswith("_demonstration"), entry.kind == NO_KIND))
+    return entries[:_MOST_DEMONSTRATIONS]

@@ -1,0 +1,32 @@
+"""Episodes against a stand-in, in the twin. They guide the search, and none of them counts."""
+
+from typing import NamedTuple
+
+from carla_ast.episodes import Episodes
+from carla_ast.judging.judge import judge
+from carla_ast.scenario.world import World
+from carla_ast.simulation.trials import Trials, play
+from carla_ast.simulation.twin import Twin
+from carla_ast.state import Array
+
+from ..promise import promise
+from .stand_in import StandIn, Tree
+
+
+class Imagined(NamedTuple):
+    episodes: Episodes
+    kinds: Array
+    scores: Array  # as `promise` gives them
+
+
+class Imagination:
+    def __init__(self, world: World) -> None:
+        self._world, self._stand_in = world, StandIn(world)
+        self._twin = Twin(world, self._stand_in)
+        self.capacity = self._twin.capacity
+
+    def play(self, trials: Trials, model: Tree | Array) -> Imagined:
+        """At most `capacity` trials."""
+        self._stand_in.model = model
+        episodes = play(self._twin, trials)
+        return Imagined(episodes, *promise(self._world, episodes, judge(self._world, episodes)))

@@ -1,0 +1,74 @@
+"""Rounds of: refit the stand-in, let each tactic propose, play the proposals. The budget follows what pays."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from carla_ast.adversary.policy import Policy
+from carla_ast.judging.kinds import NO_KIND
+from carla_ast.search.method import Job, Method
+from carla_ast.state import Array
+
+from ..manoeuvre_space import ManoeuvreSpace
+from .beginning import begin
+from .distillation import PRACTICE_EPISODES, distil
+from .experience import Experience
+from .imagination import Imagination
+from .tactics import Nudge, Probe, Proposal, Reaim, Rehearse
+
+TACTICS = (Rehearse, Reaim, Probe, Nudge)
+_LEAST_SHARES = np.array([0.06, 0.06, 0.08, 0.04])
+_PRIOR_KINDS = np.array([0.5, 0.4, 0.7, 0.3])  # in _PRIOR_STEPS: while nothing pays, probing gets the most
+_PRIOR_STEPS = 200
+_FORGETTING = 0.8  # each round
+_PRACTICE_SHARE = 0.05  # of the budget, at most, for the policy to meet the real planner
+_LEAST_ROUND = 20  # episodes at full length
+_ROUND_GROWTH = 0.04  # of the steps spent, so that the search's own time grows far slower than the budget
+
+
+class GuidedSearch(Method):
+    learns: ClassVar[bool] = True
+
+    effort: float = Field(1.0, ge=0.1, le=100)  # scales the episodes imagined for each real one
+    demonstrations: Path | None = None  # a run whose stored episodes it starts from
+
+    def search(self, job: Job) -> Policy:
+        known, imagination = Experience(ManoeuvreSpace(job.world), job.rng), Imagination(job.world)
+        with job.meter.holding_back(PRACTICE_EPISODES * job.world.horizon, _PRACTICE_SHARE):
+            begin(job, known, self.demonstrations)
+            self._play_rounds(job, known, imagination)
+        return distil(job, known, imagination)
+
+    def _play_rounds(self, job: Job, known: Experience, imagination: Imagination) -> None:
+        meter, world = job.meter, job.world
+        tactics = [tactic(known, imagination, job.rng) for tactic in TACTICS]
+        gained, spent = np.zeros((2, len(tactics)))
+        while not meter.exhausted:
+            known.refit()
+            steps = min(max(_LEAST_ROUND * world.horizon, _ROUND_GROWTH * meter.tally.planner_steps), meter.steps_left)
+            pay = ((gained + _PRIOR_KINDS) / (spent + _PRIOR_STEPS)) ** 2
+            shares = _LEAST_SHARES + (1 - _LEAST_SHARES.sum()) * pay / pay.sum()
+            proposal, owners = _share_out([tactic.propose(self.effort) for tactic in tactics], shares * steps)
+            np.add.at(known.attempts, proposal.aims[proposal.aims != NO_KIND], 1)
+            results = meter.run(known.space.trials(proposal.genes, proposal.horizons))
+            kinds, played = results.judgements["kind"], results.episodes.size
+            _, first = np.unique(kinds, return_index=True)
+            new = first[(kinds[first] != NO_KIND) & ~known.found[kinds[first]]]
+            gained = _FORGETTING * gained + np.bincount(owners[new], minlength=len(tactics))
+            spent = _FORGETTING * spent + np.bincount(owners[:played], results.episodes.steps, len(tactics))
+            known.learn(results.episodes, results.judgements, proposal.genes[:played])
+
+
+def _share_out(proposals: list[Proposal], budgets: Array) -> tuple[Proposal, Array]:
+    """The head of each proposal that fits its budget of steps, and whose each episode is. No kind is aimed at twice,
+    and what one tactic leaves goes to the next."""
+    chosen: list[Proposal] = []
+    aims, spare = np.zeros(0, np.int64), 0.0
+    for proposal, budget in zip(proposals, budgets, strict=True):
+        fresh = proposal.take((proposal.aims == NO_KIND) | ~np.isin(proposal.aims, aims))
+        chosen.append(fresh.take(slice(np.searchsorted(np.cumsum(fresh.horizons), budget + spare) + 1)))
+        aims, spare = np.append(aims, chosen[-1].aims), max(0.0, budget + spare - chosen[-1].horizons.sum())
+    owners = np.repeat(np.arange(len(chosen)), [len(each.aims) for each in chosen])
+    return Proposal(*map(np.concatenate, zip(*chosen, strict=True))), owners
