@@ -1,5 +1,7 @@
 """No search: the manoeuvres that the scenario itself gives its actors."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from carla_ast.adversary.manoeuvres import Manoeuvres
@@ -11,6 +13,8 @@ _BATCH = 256
 
 class Written(Method):
     """From random starts until the budget is spent; a scenario with a single start is played once."""
+
+    shrinks: ClassVar[bool] = False  # a simpler example would no longer be the test that was written
 
     def search(self, job: Job) -> None:
         world = job.world

@@ -111,3 +111,12 @@ def play_in_scenario_runner(file, folder, server):
     times, frames = zip(*map(json.loads, (Path(folder) / "poses.jsonl").read_text().splitlines()), strict=True)
     poses = {name: np.array([frame[name] for frame in frames]) * [1, 1, np.pi / 180] for name in frames[0]}
     return np.array(times) - times[0], poses, printed
+
+
+def path_errors(record, times, poses):
+    """For each actor, the farthest that a player took it from its recorded path, up to the last recorded frame."""
+    recorded, within = record.times[0], times <= record.times[0, -1]
+    return [
+        np.hypot(*(played[within, axis] - np.interp(times[within], recorded, frames[:, axis]) for axis in (0, 1))).max()
+        for played, frames in zip(poses.values(), record.frames(0).swapaxes(0, 1), strict=True)
+    ]

@@ -11,7 +11,7 @@ import scenariogeneration
 import shapely
 from carla_standin import StandIn
 from lxml import etree
-from outside_tools import asam_errors, play_in_esmini, play_in_scenario_runner
+from outside_tools import asam_errors, path_errors, play_in_esmini, play_in_scenario_runner
 from sample_maps import crosswalk as marked_crosswalk
 from sample_maps import network, road
 
@@ -270,13 +270,7 @@ def test_a_wrong_choice_lists_the_right_ones(stored_run, tmp_path, options, caus
 
 
 def worst_error(run, times, poses):
-    """The farthest that any actor was from its recorded path, up to the last recorded frame."""
-    record = run.entries[0].record
-    recorded, within = record.times[0], times <= record.times[0, -1]
-    return max(
-        np.hypot(*(played[within, axis] - np.interp(times[within], recorded, frames[:, axis]) for axis in (X, Y))).max()
-        for played, frames in zip(poses.values(), record.frames(0).swapaxes(0, 1), strict=True)
-    )
+    return max(path_errors(run.entries[0].record, times, poses))
 
 
 @pytest.mark.parametrize("step", [0.013, 0.1])

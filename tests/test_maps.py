@@ -1,6 +1,4 @@
 import math
-import signal
-import sys
 
 import numpy as np
 import pytest
@@ -147,6 +145,10 @@ LAUGHS = '<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' 
         (network(road(right=lane(-1, width="3,5"))), "a='3,5', which is not a number"),
         (network(road(right=lane(-1).replace("<width", "<border"))), "shaped by <border>"),
         (network(road(length=1e12)), "km of lanes, and the limit is 5,000 km"),
+        (network(road(shape='<arc curvature="1e9"/>')), "round and round"),
+        (network(road(right=lane(-1, width=1e30))), "no usable geometry for lane -1"),
+        (network(*map(road, range(101))), "101 lanes start at"),
+        (STREET.replace('<geometry s="0"', '<geometry s="50"'), "CARLA's map reader failed on this map: it crashed"),
         (network(road(length=40)), "no usable place.*less than 55 m of lane before"),
         (network(road(type='<type s="0" type="motorway"/>')), "no usable place.*motorway"),
         (network(road(left="", right=lane(-1, "rail"))), "no usable place.*no driving lane"),
@@ -173,14 +175,6 @@ def test_any_damage_is_read_or_refused(start, length, inserted):
     except InputError as error:
         outcome = str(error)
     assert outcome.startswith(("OpenDRIVE", "damaged"))
-
-
-def test_a_crash_in_carlas_reader_ends_as_a_message(tmp_path, monkeypatch):
-    crashing = saved(tmp_path, "#!/bin/sh\nulimit -c 0\nkill -SEGV $$\n", "python")
-    crashing.chmod(0o755)
-    monkeypatch.setattr(sys, "executable", str(crashing))
-    with pytest.raises(InputError, match=f"reader failed on this map: it crashed with status -{signal.SIGSEGV:d}"):
-        carla_ast.sites(saved(tmp_path, STREET))
 
 
 def test_a_town_is_found_in_the_installation_and_loaded_by_name(tmp_path, monkeypatch):

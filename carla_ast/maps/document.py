@@ -11,6 +11,7 @@ from carla_ast.errors import InputError
 
 MAX_BYTES = 256_000_000
 MAX_LANE_METRES = 5_000_000
+MAX_TURNING = 200.0  # radians in one curve; the ramp of a tall car park has 60
 CURVES = ("line", "arc", "spiral", "poly3", "paramPoly3")
 
 Element: TypeAlias = etree._Element
@@ -115,6 +116,10 @@ def _check_roads(document: Document) -> None:
             for attribute in record.attrib:
                 if attribute != "pRange":
                     document.number(record, attribute)
+        for geometry, curve in zip(geometries, curves, strict=False):
+            bend = max(abs(document.number(curve, name, 0.0)) for name in ("curvature", "curvStart", "curvEnd"))
+            if bend * document.number(geometry, "length") > MAX_TURNING:
+                raise document.error(curve, f"has a curvature of {bend:g} per metre, which winds it round and round")
         sections = road.findall("lanes/laneSection")
         if not sections:
             raise document.error(road, "has no laneSection")

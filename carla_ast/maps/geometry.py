@@ -14,6 +14,7 @@ from carla_ast.maps.document import Document
 from carla_ast.state import Array
 
 TIME_LIMIT = 300.0
+MAX_LANE_WIDTH = 1000.0
 
 
 def evaluate(document: Document, queries: Array) -> Array:
@@ -36,7 +37,7 @@ def evaluate(document: Document, queries: Array) -> Array:
             cause = said[0] if said else f"it crashed with status {child.returncode}"
             raise InputError(f"{document.name}: CARLA's map reader failed on this map: {cause}")
         poses: Array = np.load(folder / "poses.npy")
-    if (lost := ~np.isfinite(poses).all(axis=1)).any():
+    if (lost := ~np.isfinite(poses).all(axis=1) | (poses[:, 4] > MAX_LANE_WIDTH)).any():
         road, lane, s = queries[lost.argmax()]
         element = document.root.findall("road")[int(road)]
         raise document.error(element, f"has no usable geometry for lane {lane:.0f} at s={s:.1f}")

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from carla_ast.errors import InputError
 from carla_ast.maps.crosswalks import read_crosswalks
 from carla_ast.maps.document import Document, Element
 from carla_ast.maps.geometry import evaluate
@@ -16,6 +17,7 @@ SAMPLE_STEP = 1.0
 # CARLA looks a lane section up by s in single precision, so samples keep this far from its ends.
 SECTION_MARGIN = 0.01
 JOIN_DISTANCE = 0.5
+MAX_FORKS = 100
 JOIN_ANGLE = math.radians(30)
 DRIVING_TYPES = {"driving", "entry", "exit", "onramp", "offramp", "connectingramp", "bidirectional", "sliplane"}
 FOOTWAY_TYPES = {"sidewalk", "walking"}
@@ -115,7 +117,7 @@ def build_network(document: Document) -> Network:
         section = sections.setdefault(next(lane.iterancestors("laneSection")), [])
         strips.append(_strip(document, roads[index], lane, s[0], lane_poses, section))
         section.append(strips[-1])
-    _join([strip for strip in strips if strip.is_driving])
+    _join(document, [strip for strip in strips if strip.is_driving])
     mapped = [
         MappedCrosswalk(crosswalk.outline(centre), float(centre[:, 2].mean()))
         for crosswalk, centre in zip(crosswalks, poses[len(lanes) :], strict=False)
@@ -170,11 +172,19 @@ def _speed(document: Document, limit: Element) -> float | None:
     return document.number(limit, "max") * METRES_PER_SECOND[unit] or None
 
 
-def _join(lanes: list[Strip]) -> None:
+def _join(document: Document, lanes: list[Strip]) -> None:
     """A lane leads into those that start where it ends: a car can follow that, whatever the map's links claim."""
     if not lanes:
         return
-    starts = shapely.STRtree(shapely.points([lane.centre[0, :2] for lane in lanes]))
+    first_points = np.array([lane.centre[0, :2] for lane in lanes])
+    spots, counts = np.unique(first_points.round(), axis=0, return_counts=True)
+    if counts.max() > MAX_FORKS:
+        x, y = spots[counts.argmax()]
+        raise InputError(
+            f"{document.name}: {counts.max()} lanes start at ({x:.0f}, {y:.0f}), and the limit is {MAX_FORKS}; "
+            "are roads written twice?"
+        )
+    starts = shapely.STRtree(shapely.points(first_points))
     ends = shapely.points([lane.centre[-1, :2] for lane in lanes])
     for first, second in sorted(starts.query(ends, predicate="dwithin", distance=JOIN_DISTANCE).T.tolist()):
         before, after = lanes[first], lanes[second]
