@@ -95,7 +95,21 @@ class NavigationHost(_Host):
     def import_agent(self) -> None:
         advice = "CARLA's agents are not in its wheel: set CARLA_ROOT, or pass --sut-arg path=CARLA/PythonAPI/carla."
         self.agents = _need("agents.navigation.behavior_agent", advice)
-        self.router = None
+        router = importlib.import_module("agents.navigation.global_route_planner").GlobalRoutePlanner
+
+        class LazyRouter(router):  # type: ignore[misc, valid-type]
+            """Building the router takes seconds and fails on some maps, and only a change of lane uses it."""
+
+            def __init__(self, road_map: Any) -> None:
+                self.road_map, self.built = road_map, False
+
+            def trace_route(self, origin: Any, destination: Any) -> Any:
+                if not self.built:
+                    self.built = True
+                    super().__init__(self.road_map, 2.0)
+                return super().trace_route(origin, destination)
+
+        self.router = LazyRouter(self.client.get_world().get_map())
 
     def prepare(self, frame: int, ego: int, route: list[Any], speed_limit: float, seed: int) -> None:
         random.seed(seed)
@@ -106,7 +120,6 @@ class NavigationHost(_Host):
             self.agent = self.agents.BehaviorAgent(car, self.options["behavior"], **shared)
         else:
             self.agent = self.agents.BasicAgent(car, 3.6 * speed_limit, **shared)
-        self.router = self.agent.get_global_planner()
         self.agent.set_global_plan(self.plan(road_map, route)[::2])  # they are tuned to 2 m
 
     def act(self, frame: int) -> dict[str, Any]:

@@ -21,7 +21,8 @@ from carla_ast.simulation.carla.plan import Build
 from carla_ast.simulation.carla.simulator import set_stage
 from carla_ast.simulation.carla.tracking import CarResponse, WalkerResponse
 
-USABLE = 0.95  # of a measured limit; the controller needs the rest to correct with
+# Shares of a measured limit. The controller needs the rest to correct with, and more of it where the engine is slow.
+USABLE, USABLE_PUSH = 0.95, 0.85
 
 
 def calibrate(
@@ -67,16 +68,16 @@ def _limits(actor: Car | Pedestrian | Obstacle, build: Build, world: World) -> d
     coasting = np.array(response.coasting)
     push, braking = (np.array(table)[:, -1] for table in (response.push, response.braking))
 
-    def weakest(by_speed: Any) -> float:
-        return max(0.1, round(USABLE * float(np.interp(speeds, response.speeds, by_speed).min()), 2))
+    def weakest(by_speed: Any, share: float) -> float:
+        return max(0.1, round(share * float(np.interp(speeds, response.speeds, by_speed).min()), 2))
 
     # The twin holds an acceleration for a whole step, and with this lag its brakes come as late on average as CARLA's.
     step = world.scenario.step
     lag = step / math.log1p(step / response.brake_lag) if response.brake_lag else 0.0
     return {
         "wheelbase": round(response.wheelbase, 3),
-        "max_acceleration": min(actor.max_acceleration, weakest(push + coasting)),
-        "max_brake": min(actor.max_brake, weakest(braking - coasting)),
+        "max_acceleration": min(actor.max_acceleration, weakest(push + coasting, USABLE_PUSH)),
+        "max_brake": min(actor.max_brake, weakest(braking - coasting, USABLE)),
         "max_steering": min(actor.max_steering, round(min(response.lock), 3)),
         "lag": max(actor.lag, round(lag, 3)),
     }

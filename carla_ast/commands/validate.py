@@ -11,6 +11,7 @@ from typing import Any, Literal
 from rich.progress import track
 from rich.table import Table
 
+from carla_ast.commands.report import report
 from carla_ast.errors import CarlaAstError, InputError, PlannerError
 from carla_ast.judging.judge import judge
 from carla_ast.planning.loading import PlannerSpec, describe_planner
@@ -19,7 +20,7 @@ from carla_ast.scenario.world import World
 from carla_ast.search.repository import Entry, Results
 from carla_ast.simulation.carla.checks import Case, attempt_of, policy_cases, replay_cases
 from carla_ast.simulation.carla.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
-from carla_ast.simulation.carla.pool import ServerPool
+from carla_ast.simulation.carla.pool import Servers
 from carla_ast.simulation.carla.simulator import CarlaSimulator
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
@@ -74,7 +75,7 @@ def validate(
         world = World(CarlaSimulator.fit(run.world.scenario, sut, **arguments), run.world.road)
         setup = Setup(world, sut, result.sut_args, "carla", arguments)
         cases = replay_cases(run, failures, world, same_planner) + policy_cases(run, failures, setup)
-        with contextlib.closing(ServerPool(setup)) as pool:
+        with contextlib.closing(Servers(setup)) as pool:
             result.versions = {str(each.link.address): each.link.version for each in pool.simulators}
             _Session(run, world, result, same_planner, video).conduct(pool, cases, repeats, quiet)
     result.partial = False
@@ -107,20 +108,21 @@ class _Session:
 
     def __init__(self, run: Run, world: World, result: Validation, same_planner: bool, video: str | None) -> None:
         self.run, self.world, self.result, self.video = run, world, result, video
+        self.same_planner = same_planner
         self.writer = ValidationWriter(run.folder, world, same_planner)
         result.folder = self.writer.folder.relative_to(run.folder).as_posix()
         self.entries: list[Entry] = []
         self.lock = threading.Lock()
         self.next_save = 0.0
 
-    def conduct(self, pool: ServerPool, cases: list[Case], repeats: int, quiet: bool) -> None:
+    def conduct(self, pool: Servers, cases: list[Case], repeats: int, quiet: bool) -> None:
         self.result.checks = [case.check for case in cases]
         jobs = [(case, repeat) for case in cases for repeat in range(repeats)]
         console = plain_console(stderr=True)
         hidden = quiet or not console.is_terminal
         try:
             for _ in track(
-                pool.map(self.attempt, jobs), "In CARLA", len(jobs), console=console, transient=True, disable=hidden
+                pool.share(self.attempt, jobs), "In CARLA", len(jobs), console=console, transient=True, disable=hidden
             ):
                 pass
             self.result.partial = False
@@ -131,9 +133,11 @@ class _Session:
             self.result.stopped_by = str(error) if isinstance(error, CarlaAstError) else repr(error)
             raise
         finally:
-            with self.lock:
-                self.result.checks = [check for check in self.result.checks if check.attempts or check.blocked]
-                self.writer.save(self.result, self.entries)
+            pool.stop()
+            self.result.checks = [check for check in self.result.checks if check.attempts or check.blocked]
+            self.writer.save(self.result, self.entries)
+            if self.same_planner and self.entries:
+                report(self.run)
             if self.result.partial and not quiet:
                 _print(self.run, self.result)
 

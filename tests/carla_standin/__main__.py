@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import os
+import re
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from . import bodies
 from .calls import Calls
 from .wire import RpcLink, StreamLink, Streams
 from .world import World
@@ -16,6 +18,9 @@ FREE_RUNNING_STEP = 0.02
 
 async def serve(options):
     loop = asyncio.get_running_loop()
+    for setting in options.physics:
+        body, name, value = re.split("[.=]", setting, maxsplit=2)
+        setattr(getattr(bodies, body), name, float(value))
     streams = Streams()
     stream_server = await loop.create_server(lambda: StreamLink(streams), "127.0.0.1", 0)
     streams.port = stream_server.sockets[0].getsockname()[1]
@@ -35,5 +40,6 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--port", type=int, default=0, help="loopback port (default: a free one)")
 parser.add_argument("--version", default=version("carla"), help="the version to claim")
 parser.add_argument("--town", type=Path, action="append", default=[], help="an .xodr file, offered under its stem")
+parser.add_argument("--physics", nargs="+", default=[], help="other constants, such as Car.BRAKE_LAG=0.02")
 parser.add_argument("--keep-running", action="store_true", help="do not stop when standard input closes")
 asyncio.run(serve(parser.parse_args()))

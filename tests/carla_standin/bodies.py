@@ -24,6 +24,7 @@ class Body:
     size = (0.0, 0.0, 0.0)
     origin_height = 0.0
     solid = False
+    LATE = 0  # whether a control takes effect only in the tick after the next
 
     def __init__(self, identity, description, transform, parent=None):
         self.id = identity
@@ -45,6 +46,11 @@ class Body:
 
     def advance(self, step, ground):
         pass
+
+    def control_in_force(self):
+        in_force = self.earlier_control if self.LATE else self.control
+        self.earlier_control = list(self.control)
+        return in_force
 
     def pose(self):
         return self.x, self.y, self.z, self.pitch, self.yaw, self.roll
@@ -80,6 +86,7 @@ class Car(Body):
     STEER_CURVE = ((0.0, 1.0), (20.0, 0.9), (60.0, 0.8), (120.0, 0.7))  # km/h, share of the full angle
     ENGINE_LAG, BRAKE_LAG, STEER_LAG, WHEEL_LAG = 0.25, 0.12, 0.08, 0.15
     TRACTION, POWER, BRAKING = 4.2, 52.0, 7.2  # m/s², W/kg, m/s²
+    ENGINE_BRAKING = 0.5  # m/s², from 10 m/s up
     ENGAGE_TIME = 1.8
     SPEED_LIMIT = 30.0  # km/h, until a car passes a sign
 
@@ -87,7 +94,7 @@ class Car(Body):
         super().__init__(*arguments)
         self.size = VEHICLES[self.name]
         self.wheelbase = 0.585 * self.size[0]
-        self.control = [0.0, 0.0, 0.0, False, False, False, 0]
+        self.control = self.earlier_control = [0.0, 0.0, 0.0, False, False, False, 0]
         self.target_speed = None
         self.constant_speed = None
         self.speed = self.wheel_speed = self.engine = self.brakes = self.wheel_angle = self.revving = 0.0
@@ -101,14 +108,15 @@ class Car(Body):
         if not self.physics:
             return
         height, _ = ground.surface(self.x, self.y)
+        control = self.control_in_force()
         substeps = max(1, round(step / SUBSTEP))
         for _ in range(substeps):
             if self.fall(step / substeps, height):
-                self.drive(step / substeps)
+                self.drive(step / substeps, control)
             self.roll_on(step / substeps)
 
-    def drive(self, step):
-        throttle, steer, brake, hand_brake, _, manual, gear = self.control
+    def drive(self, step, control):
+        throttle, steer, brake, hand_brake, _, manual, gear = control
         if self.target_speed is not None:
             error = self.target_speed - self.speed
             throttle, brake, manual, gear = 0.2 + error, -error, True, 1
@@ -121,7 +129,9 @@ class Car(Body):
         self.wheel_speed = approach(self.wheel_speed, self.speed, step, self.WHEEL_LAG)
         self.wheel_angle = approach(self.wheel_angle, min(max(steer, -1.0), 1.0) * self.lock(), step, self.STEER_LAG)
         push = self.engine * min(self.TRACTION, self.POWER / max(self.speed, 1.0))
-        drag = 0.12 + 0.0006 * self.speed**2 + in_gear * (1 - self.engine) * min(0.05 * self.speed, 0.5)
+        drag = (
+            0.12 + 0.0006 * self.speed**2 + in_gear * (1 - self.engine) * self.ENGINE_BRAKING * min(self.speed / 10, 1)
+        )
         skid = min(max(self.speed - self.wheel_speed - 1.0, 0.0), 5.0)
         self.speed = max(0.0, self.speed + step * (push - drag - skid - self.BRAKING * self.brakes))
         if self.constant_speed is not None:
@@ -190,13 +200,13 @@ class Walker(Body):
         super().__init__(*arguments)
         self.size = WALKERS[self.name]
         self.origin_height = self.size[2] / 2
-        self.control = [[1.0, 0.0, 0.0], 0.0, False]
+        self.control = self.earlier_control = [[1.0, 0.0, 0.0], 0.0, False]
         self.on_pavement = True
         self.alive = True
 
     def advance(self, step, ground):
         # The direction is not normalised: a longer or shorter one changes the speed.
-        (along_x, along_y, _), speed, _ = self.control
+        (along_x, along_y, _), speed, _ = self.control_in_force()
         speed *= self.alive
         gain_x = approach(self.vx, along_x * speed, step, self.LAG) - self.vx
         gain_y = approach(self.vy, along_y * speed, step, self.LAG) - self.vy

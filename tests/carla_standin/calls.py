@@ -186,7 +186,10 @@ class Calls:
 
     @void
     def apply_control_to_walker(self, identity, control):
-        self.world.find(identity, Walker).control = control[:3]
+        walker = self.world.find(identity, Walker)
+        if not walker.alive:
+            raise CallError("Walker has incompatible controller")
+        walker.control = control[:3]
 
     def get_physics_control(self, identity):
         return self.world.find(identity, Car).physics_record()

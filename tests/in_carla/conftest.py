@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -11,6 +12,7 @@ from .support import REAL_SERVER, host_and_port
 @pytest.fixture(scope="session")
 def server():
     if REAL_SERVER:
+        assert "PYTEST_XDIST_WORKER" not in os.environ, "Tests take turns on a real server: add -n 0."
         yield REAL_SERVER
     else:
         with StandIn() as stand_in:

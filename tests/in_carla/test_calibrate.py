@@ -20,7 +20,7 @@ def test_the_twin_gets_carlas_box_and_limits_that_a_car_can_have(calibrated, ser
 def test_it_recovers_the_physics_that_the_stand_in_was_given(calibrated):
     ego = carla_ast.load_scenario(calibrated).ego
     assert 0.9 * Car.BRAKING < ego.max_brake < Car.BRAKING + 0.3  # drag helps a little
-    assert 0.8 * Car.POWER / 13.9 < ego.max_acceleration < Car.POWER / 13.9
+    assert 0.7 * Car.POWER / 13.9 < ego.max_acceleration < Car.POWER / 13.9
     assert ego.lag == pytest.approx(0.204, abs=0.02)  # in steps of 0.2 s, on average as late as a lag of 0.12 s
 
 

@@ -12,6 +12,7 @@ import pytest
 from carla_standin import StandIn
 
 import carla_ast
+from carla_ast.episodes import Episodes
 from carla_ast.scenario.world import World
 from carla_ast.simulation.carla.pool import ServerPool
 from carla_ast.simulation.setup import Setup
@@ -176,7 +177,7 @@ def test_calls_spent_on_a_lost_server_are_counted(stand_in):
         arguments = {"server": [stand_in.address, doomed.address], "timeout": 1.5}
         with contextlib.closing(ServerPool(Setup(world, Counting, {}, "carla", arguments))) as pool:
             doomed.inject(die_after_ticks=80)
-            played = [chunk.episodes for chunk in pool.play(as_written(world, 4))]
-    assert [episodes.seeds[0] for episodes in played] == [0, 1, 2, 3]
-    assert [episodes.steps[0] for episodes in played] == [27] * 4  # 53.35 m at 10 m/s
-    assert sum(episodes.calls[0] for episodes in played) == len(calls) > 4 * 27
+            played = Episodes.join([chunk.episodes for chunk in pool.play(as_written(world, 4))])
+    assert played.seeds.tolist() == [0, 1, 2, 3]
+    assert played.steps.tolist() == [27] * 4  # 53.35 m at 10 m/s
+    assert played.calls.sum() == len(calls) > 4 * 27

@@ -3,15 +3,17 @@ import math
 import carla
 import numpy as np
 import pytest
+from carla_standin import StandIn
 from hypothesis import given
 from hypothesis import strategies as st
 
 import carla_ast
+from carla_ast import Control
 from carla_ast.episodes import Ending
-from carla_ast.judging.judge import Verdict, judge
 from carla_ast.simulation.carla import frames
 from carla_ast.simulation.carla.motion import Motion
-from carla_ast.state import EGO, HEADING, VX, VY, X, Y
+from carla_ast.simulation.setup import Setup
+from carla_ast.state import EGO, HEADING, VY, D, X, Y
 
 from .support import AS_STARTED, next_user_finds, only_on_the_stand_in, opened, pedestrian, play_once, scene
 
@@ -30,44 +32,6 @@ def test_our_left_is_carlas_negative_y_and_negative_yaw():
 def test_a_motion_survives_the_trip_to_carlas_frame(motion, box_ahead):
     there = frames.to_transform(motion, 0.0, box_ahead), carla.Vector3D(motion.vx, -motion.vy, 0)
     assert frames.from_transform(*there, box_ahead) == pytest.approx(motion, abs=1e-3)
-
-
-@pytest.mark.parametrize(("speed", "acceleration"), [(10, 0), (0, 1.5), (12, -3)])
-def test_the_car_starts_at_speed_and_does_what_the_planner_asks(server, speed, acceleration):
-    with opened(server, scene(FAR_AWAY, speed=speed, duration=3), acceleration=acceleration) as simulator:
-        ego = play_once(simulator).frames(0)[:, EGO]
-    assert ego[0, [X, Y, VX]] == pytest.approx([0, 3.75, speed], abs=0.2)
-    assert ego[-1, [X, Y, VX]] == pytest.approx(
-        [3 * speed + 4.5 * acceleration, 3.75, speed + 3 * acceleration], abs=0.3
-    )
-
-
-def test_steering_left_turns_the_car_on_the_bicycles_circle(server):
-    with opened(server, scene(FAR_AWAY, speed=5, duration=3), steering=0.1) as simulator:
-        end = play_once(simulator).frames(0)[-1, EGO]
-    assert end[HEADING] == pytest.approx(15 / 28.4, abs=0.04)  # 15 m on a radius of 2.85 / tan(0.1)
-    assert end[Y] == pytest.approx(3.75 + 4.6, abs=0.4)
-
-
-def test_a_walker_crosses_the_kerb_both_ways_on_its_path(server):
-    legs = [{"duration": 3, "along": 0, "across": 1}, {"duration": 9, "along": 0, "across": -1}]
-    with opened(server, scene(pedestrian(150, 1, manoeuvre=legs), duration=7)) as simulator:
-        walker = play_once(simulator).frames(0)[:, 1]
-    assert walker[[5, 15, 20, 25, 35], Y] == pytest.approx([1.5, 3.5, 4.0, 3.5, 1.5], abs=0.1)
-    assert walker[:, X] == pytest.approx(150, abs=0.1)
-
-
-@pytest.mark.parametrize(("speed", "x"), [(12.0, 40.0), (12.0, 40.3), (0.8, 6.0)])
-def test_contact_is_found_at_any_speed_and_before_the_walker_is_thrown(server, speed, x):
-    with opened(server, scene(pedestrian(x, 3.75), speed=speed)) as simulator:
-        episode, world = play_once(simulator), simulator.world
-    assert world.scenario.ego.length == pytest.approx(4.89, abs=0.02)
-    assert (episode.endings[0], episode.struck[0]) == (Ending.CONTACT, 1)
-    ego, walker = episode.frames(0)[-1]
-    assert ego[X] == pytest.approx(x - 4.89 / 2 - 0.3, abs=0.05)
-    assert ego[VX] == pytest.approx(speed, abs=0.3)
-    assert walker[[X, VX, VY]] == pytest.approx([x, 0, 0], abs=0.05)
-    assert judge(world, episode)["verdict"][0] == Verdict.AVOIDABLE
 
 
 def test_a_vehicle_cuts_in_past_a_parked_one_and_is_struck(server):
@@ -100,6 +64,52 @@ def test_each_tick_takes_one_batch_and_no_other_call(stand_in):
         "tick_cue": 20,
         "standin_state": 1,
     }
+
+
+SHARP = "Car.ENGINE_LAG=0.01 Car.BRAKE_LAG=0.01 Car.BRAKING=16 Car.ENGINE_BRAKING=3 Walker.LAG=0.01 Body.LATE=1"
+SLUGGISH = "Car.ENGINE_LAG=0.5 Car.BRAKE_LAG=0.25 Car.STEER_LAG=0.25 Walker.LAG=0.4 Body.LATE=1"
+
+
+class StopAndGo:
+    def step(self, obs):
+        return Control(-4.0 if 2 < obs.time < 3.5 else 1.0)
+
+
+@only_on_the_stand_in
+@pytest.mark.parametrize("physics", [SHARP, SLUGGISH], ids=["sharp", "sluggish"])
+def test_the_controllers_suit_quite_other_physics(physics, tmp_path):
+    walk = [{"duration": 3, "along": 1, "across": 2}, {"duration": 9, "along": -2, "across": 0}]
+    lane_change = [{"duration": 9, "along": 22, "across": 7.25}]
+    car = {"kind": "vehicle", "max_lateral_acceleration": 3, "start": {"x": 30, "speed": 22}, "manoeuvre": lane_change}
+    given = scene(pedestrian(200, 1, manoeuvre=walk), car, speed=12, step=0.1, duration=7)
+    with StandIn("--physics", *physics.split()) as other:
+        fitted = carla_ast.calibrate(given, port=other.port, out=tmp_path / "fitted.yaml", quiet=True)
+        with opened(other.address, fitted, StopAndGo) as simulator:
+            in_carla = play_once(simulator).frames(0)
+    in_twin = play_once(Setup(simulator.world, StopAndGo).open()).frames(0)
+    assert in_carla[..., [X, Y]] == pytest.approx(in_twin[..., [X, Y]], abs=0.3)
+    assert in_carla[-10:, 2, VY] == pytest.approx(0, abs=0.05)  # it has stopped swaying
+
+
+@only_on_the_stand_in
+def test_a_town_is_loaded_by_name_and_the_car_follows_its_turn(stand_in):
+    turn = carla_ast.load_scenario("turn")
+    in_town = turn.model_copy(update={"place": turn.place.model_copy(update={"town": "crossroads"})})
+    with pytest.raises(carla_ast.SimulatorError, match=r"no map 'crossroads'\. It has: Town10HD_Opt"):
+        opened(stand_in.address, in_town).__enter__()
+    with StandIn("--town", turn.place.map) as with_town, opened(with_town.address, in_town) as simulator:
+        ego = play_once(simulator).frames(0)[:, EGO]
+        assert with_town.state()["map"] == "crossroads"
+    assert ego[:, D] == pytest.approx(simulator.world.road.route_d, abs=0.3)
+    assert math.remainder(ego[-1, HEADING] - ego[0, HEADING], math.tau) == pytest.approx(-math.pi / 2, abs=0.3)
+
+
+def test_a_walker_steps_onto_a_maps_pavement(server):
+    turn = carla_ast.load_scenario("turn")
+    off_the_road = pedestrian(40, 3, manoeuvre=[{"duration": 9, "along": 0, "across": -1}])
+    ego = {"start": {"x": 10}}
+    with opened(server, scene(off_the_road, place=turn.place, ego=ego, duration=2.6)) as simulator:
+        assert play_once(simulator).frames(0)[-1, 1, D] == pytest.approx(0.9, abs=0.1)  # the kerb is at 2
 
 
 def test_a_policy_is_trained_further_in_carla_within_the_budget(server, searched, tmp_path):

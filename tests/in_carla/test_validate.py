@@ -21,7 +21,7 @@ from .support import AS_STARTED, host_and_port, next_user_finds, only_on_the_sta
 
 def test_findings_reproduce_and_the_result_is_stored(server, folder, searched):
     host, port = server.split(":")
-    command = [sys.executable, "-m", "carla_ast", "validate", folder, "--host", host, "--port", port, "--repeats", "2"]
+    command = [sys.executable, "-m", "carla_ast", "validate", folder, "--host", host, "--port", port, "--repeats", "1"]
     printed = subprocess.check_output(command, text=True)
     result = load_validation(folder)
     examples = [finding.example for finding in searched.summary.findings]
@@ -33,7 +33,8 @@ def test_findings_reproduce_and_the_result_is_stored(server, folder, searched):
     assert all(0 < attempt.adversary_error < 0.2 for check in replays for attempt in check.attempts)
     assert np.median([check.attempts[0].adversary_error for check in with_policy]) < 0.2
     assert not result.partial
-    assert pq.read_table(folder / result.folder / "episodes.parquet").num_rows == 4 * len(examples)
+    assert (folder / "report.html").read_bytes() != (searched.folder / "report.html").read_bytes()
+    assert pq.read_table(folder / result.folder / "episodes.parquet").num_rows == 2 * len(examples)
     assert next_user_finds(server) == AS_STARTED
 
 

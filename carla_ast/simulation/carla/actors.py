@@ -51,7 +51,8 @@ class Actor:
         self.id = actor.id
         self.is_car = isinstance(actor, carla.Vehicle)
         box = actor.bounding_box
-        self.length, self.width, self.box_ahead = 2 * box.extent.x, 2 * box.extent.y, box.location.x
+        self.length, self.width = 2 * box.extent.x, 2 * box.extent.y
+        self.box_ahead = box.location.x if self.is_car else 0.0  # a walker's box sways with its limbs
         self.physics: Any = actor.get_physics_control() if self.is_car else None
 
     def read(self, snapshot: carla.WorldSnapshot) -> Motion:

@@ -46,12 +46,13 @@ def parts_of(scenario: Scenario) -> list[Part]:
 def boxes_of(scenario: Scenario, boxes: list[tuple[float, float]]) -> list[dict[str, Any]]:
     """The fields that give each actor, the ego first, its model and that model's box.
 
-    A pedestrian's disc only ever grows, so that contact is judged before CARLA's physics make it.
+    A pedestrian's disc only ever grows, so that contact is judged before CARLA's physics make it. It is measured
+    on the box's shorter side, since the longer takes in outstretched arms.
     """
     return [
         {"blueprint": blueprint_for(actor)}
         | (
-            {"radius": max(actor.radius, round(max(length, width) / 2, 3))}
+            {"radius": max(actor.radius, round(min(length, width) / 2, 3))}
             if isinstance(actor, Pedestrian)
             else {"length": round(length, 3), "width": round(width, 3)}
         )

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from .actors import Actor, Cast
-from .motion import Motion
+from .motion import Motion, turn
 from .plan import CarlaFault
 from .tracking import PEDAL_LEVELS, CarResponse, WalkerResponse
 
 SPEEDS = (3.0, 9.0, 15.0, 28.0)
 HOLD_TIME = 1.2  # s for each position of a pedal
+GENTLE_STEER = 4.0  # over the speed squared, a steer that pulls about 1.5 m/s² sideways
 LONGEST_LAG = 0.4  # s; anything slower is a change of gear, which must not be led
 
 
 def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
     """Hold the car at a speed and press a pedal: what it gains in each tick is its acceleration there."""
-    coasting, push, braking, throttle_lags, brake_lags = [], [], [], [], []
+    coasting, push, braking, throttle_lags, brake_lags, steer_lags = [], [], [], [], [], []
     for speed in SPEEDS:
         rolling = place._replace(vx=speed * math.cos(place.heading), vy=speed * math.sin(place.heading))
 
@@ -36,6 +37,10 @@ def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
         braking.append(_rising([free - _steady(trace) for trace in brakes]))
         throttle_lags.append(_lag(throttles[1], _steady(throttles[0]), cast.tick))
         brake_lags.append(_lag(brakes[1], _steady(brakes[0]), cast.tick))
+        motions = _hold(cast, car, rolling, car.drive(0.0, 0.0, GENTLE_STEER / speed**2))
+        steer_lags.append(
+            _lag([speed * turn(place.heading, one.heading) / cast.tick for one in motions], 0.0, cast.tick)
+        )
     if min(push[0][-1], braking[0][-1]) < 0.5:
         raise CarlaFault(f"a {car.carla.type_id} does not answer its pedals at x = {place.x:.1f}, y = {place.y:.1f}.")
     wheels, curve = car.physics.wheels, car.physics.steering_curve
@@ -47,6 +52,7 @@ def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
         braking=braking,
         throttle_lag=statistics.median(throttle_lags),
         brake_lag=statistics.median(brake_lags),
+        steer_lag=statistics.median(steer_lags),
         wheelbase=wheels[0].position.distance(wheels[-2].position) / 100,
         lock=(math.radians(wheels[0].max_steer_angle) * shares).tolist(),
     )

@@ -58,6 +58,11 @@ class Link:
             self.close()
             raise
 
+    @property
+    def is_open(self) -> bool:
+        """A fault of the server or its client closes the link."""
+        return self._child is not None
+
     def call(self, method: str, *arguments: Any) -> Any:
         where = f"CARLA at {self.address}"
         if self._child is None:

@@ -1,4 +1,4 @@
-"""Several CARLA servers as one. Each has a copy of the planner and a thread, which mostly waits for its server."""
+"""Several CARLA servers as one, each with its own copy of the planner. When one is lost, the others carry on."""
 
 import contextlib
 import logging
@@ -10,107 +10,132 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar, cast
 
-import numpy as np
-
+from carla_ast.episodes import Ending
 from carla_ast.errors import SimulatorError
+from carla_ast.search.ledger import Unreachable
+from carla_ast.search.pool import Pool
 from carla_ast.search.runner import Played
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 
-from .link import DEFAULT_SERVER, SpawnError, parse_servers
+from .link import DEFAULT_SERVER, parse_servers
+from .plan import Address
 from .simulator import CarlaSimulator
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
 
 
-class ServerPool:
-    """A Runner over the servers in `setup.simulator_args`. A lost server's episode is played again on another."""
+class ServerLost(SimulatorError):
+    """But others are left."""
+
+
+class Servers:
+    """Those in `setup.simulator_args`, each lent to one thread at a time."""
 
     def __init__(self, setup: Setup) -> None:
-        servers = parse_servers(setup.simulator_args.get("server", DEFAULT_SERVER))
-        self._horizon = setup.world.horizon
-        self._threads = ThreadPoolExecutor(len(servers))
-        self._idle: queue.SimpleQueue[CarlaSimulator | SimulatorError] = queue.SimpleQueue()
-        self._lock = threading.Lock()
-        self._alive = len(servers)
+        addresses = parse_servers(setup.simulator_args.get("server", DEFAULT_SERVER))
         self.simulators: list[CarlaSimulator] = []
+        self._alive = len(addresses)
+        self._idle: queue.SimpleQueue[CarlaSimulator | SimulatorError] = queue.SimpleQueue()
+        self._threads, self._lock = ThreadPoolExecutor(len(addresses)), threading.Lock()
 
-        def open_one(server: object) -> None:
-            own = replace(setup, simulator_args={**setup.simulator_args, "server": str(server)})
-            simulator = cast(CarlaSimulator, own.open())
+        def open_one(address: Address) -> None:
+            own = replace(setup, simulator_args={**setup.simulator_args, "server": str(address)})
+            simulator = cast(CarlaSimulator, own.open(isolated=isinstance(setup.sut, str)))
             self.simulators.append(simulator)
             self._idle.put(simulator)
 
         try:
-            list(self._spread(open_one, servers))
+            list(self._threads.map(open_one, addresses))
         except BaseException:
             self.close()
             raise
 
-    def map(self, work: Callable[[CarlaSimulator, Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        """The result of each job, in order."""
-        return self._spread(lambda job: self._on_any_server(work, job), jobs)
-
-    def _spread(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        return map(work, jobs) if self._alive == 1 else self._threads.map(work, jobs)
-
-    def _on_any_server(self, work: Callable[[CarlaSimulator, Job], Result], job: Job) -> Result:
-        while True:
-            simulator = self._idle.get()
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[CarlaSimulator]:
+        simulator = self._idle.get()
+        try:
             if isinstance(simulator, SimulatorError):  # the last server's, passed on to all who wait
-                self._idle.put(simulator)
                 raise simulator
-            try:
-                result = work(simulator, job)
-            except BaseException as error:
-                if not isinstance(error, SimulatorError) or isinstance(error, SpawnError) or simulator.called_off:
-                    self._idle.put(simulator)
-                    raise
-                self._lose(error)
-            else:
-                self._idle.put(simulator)
-                return result
-
-    def _lose(self, error: SimulatorError) -> None:
-        with self._lock:
-            self._alive -= 1
-            if self._alive:
-                _log.warning("%s\nGoing on with the other servers.", error)
-            else:
-                self._idle.put(error)
-
-    def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
-        """Calls spent on a lost server count too, so a second try is cut short where `budget` has no room for it."""
-        longest = np.full(len(trials), self._horizon)
-        if trials.horizons is not None:
-            longest = np.clip(trials.horizons, 1, longest)
-        wasted, spare = np.zeros(len(trials), dtype=int), budget - longest.sum()
-
-        def play_one(simulator: CarlaSimulator, row: int) -> Played:
-            nonlocal spare
-            with self._lock:
-                borrowed = int(min(spare, wasted[row]))
-                spare -= borrowed
-            allowed = max(1, longest[row] - wasted[row] + borrowed)
-            try:
-                episodes = play(simulator, replace(trials[row : row + 1], horizons=np.array([allowed])))
-            except SimulatorError:
-                wasted[row] += simulator.episodes.calls[0]
+            yield simulator
+        except SimulatorError as error:
+            if isinstance(simulator, SimulatorError) or simulator.link.is_open:
                 raise
             with self._lock:
-                spare += allowed - episodes.calls[0]
-            episodes.calls[0] += wasted[row]
-            return Played(episodes, dict(simulator.driver.faults))
+                self._alive -= 1
+                others = self._alive
+            if not others:
+                simulator = error
+                raise
+            _log.warning("%s\nGoing on with the other servers.", error)
+            raise ServerLost(str(error)) from None
+        finally:
+            if isinstance(simulator, SimulatorError) or simulator.link.is_open:
+                self._idle.put(simulator)
 
-        return self.map(play_one, range(len(trials)))
+    def share(self, work: Callable[[CarlaSimulator, Job], None], jobs: Iterable[Job]) -> Iterator[None]:
+        """Do each job on any server, and again on another if that one is lost. Yields once for each job."""
 
-    def close(self) -> None:
+        def until_done(job: Job) -> None:
+            while True:
+                with contextlib.suppress(ServerLost), self.borrowed() as simulator:
+                    return work(simulator, job)
+
+        return self._threads.map(until_done, jobs)
+
+    def interrupt(self) -> None:
         for simulator in self.simulators:
             simulator.called_off = True
-        self._threads.shutdown(cancel_futures=True)
-        with contextlib.ExitStack() as each:
-            for simulator in self.simulators:
-                each.callback(simulator.close)
+            simulator.driver.interrupt()
+
+    def stop(self) -> None:
+        """Give up the shared jobs, and wait for those under way to end."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for simulator in self.simulators:
+            simulator.called_off = True
+        self._threads.shutdown()
+
+    def close(self) -> None:
+        self.stop()
+        with self._lock, contextlib.ExitStack() as each:
+            while self.simulators:
+                each.callback(self.simulators.pop().close)
+
+
+class ServerPool(Pool):
+    """The Runner for CARLA."""
+
+    def __init__(self, setup: Setup) -> None:
+        servers = Servers(setup)
+        super().__init__(setup.world, lambda: _AnyServer(servers), len(servers.simulators))
+
+
+class _AnyServer:
+    capacity = 1
+
+    def __init__(self, servers: Servers) -> None:
+        self._servers = servers
+
+    def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
+        played = None
+        try:
+            with self._servers.borrowed() as simulator:
+                try:
+                    play(simulator, trials)
+                finally:
+                    played = Played(simulator.episodes, dict(simulator.driver.faults))
+        except ServerLost as error:
+            assert played is not None
+            played = played._replace(faults={0: Unreachable(error)})
+        finally:
+            if played is not None:
+                played.episodes.endings[played.episodes.endings == Ending.RUNNING] = Ending.ABANDONED
+                yield played
+
+    def interrupt(self) -> None:
+        self._servers.interrupt()
+
+    def close(self) -> None:
+        self._servers.close()

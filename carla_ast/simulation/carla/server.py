@@ -2,6 +2,7 @@
 
 import re
 import socket
+from collections.abc import Callable
 from typing import Any
 
 import carla
@@ -90,13 +91,11 @@ class Server:
             setattr(self.settings, name, value)
         self.world.apply_settings(self.settings)
 
-    def send(self, commands: list[Any]) -> None:
-        for response in self.client.apply_batch_sync(commands):
-            if response.has_error():
+    def tick(self, commands: list[Any], is_excused: Callable[[int], bool] = lambda _: False) -> carla.WorldSnapshot:
+        """`is_excused` says of an actor's id whether it may refuse its command."""
+        for command, response in zip(commands, self.client.apply_batch_sync(commands), strict=True):
+            if response.has_error() and not is_excused(command.actor_id):
                 raise CarlaFault(f"it refused a command: {response.error}")
-
-    def tick(self, commands: list[Any]) -> carla.WorldSnapshot:
-        self.send(commands)
         self.world.tick()
         return self.world.get_snapshot()
 

@@ -20,7 +20,7 @@ from .motion import Motion
 
 MOTION, POSITION, VELOCITY = slice(X, VY + 1), slice(X, Y + 1), slice(VX, VY + 1)
 # How far the ego's shadow may get from it, so that a car which could not keep up has no debt to work off afterwards.
-LEASH = np.array([0.3, 0.3, 0.1, 0.5, 0.5])
+LEASH = np.array([0.15, 0.15, 0.1, 0.3, 0.3])
 _STILL = 0.05  # m/s
 
 

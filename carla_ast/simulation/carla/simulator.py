@@ -2,15 +2,12 @@
 
 import contextlib
 import math
-import re
+import threading
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from carla_ast.episodes import Ending
 from carla_ast.errors import InputError, PlannerError, SimulatorError
-from carla_ast.maps.opendrive import carla_town, opendrive
 from carla_ast.planning.driver import Driver
 from carla_ast.planning.loading import PlannerSpec
 from carla_ast.scenario.road_frame import route_point
@@ -21,11 +18,13 @@ from carla_ast.state import ACCELERATION, EGO, HEADING, Array
 from .blueprints import boxes_of, parts_of, with_fields
 from .link import DEFAULT_SERVER, DEFAULT_TIMEOUT, Link, parse_servers
 from .motion import TICK, Motion, turn
-from .plan import Agent, Build, Road, Tick
+from .plan import Agent, Build, Tick
 from .resident import Resident, lives_in_carla
+from .road import road_of
 from .shadow import POSITION, ShadowedSimulator, motions_in
 
-_ROUTE_SPACING = 2.0
+# Servers started from one installation write a generated road to the same file.
+_ONE_LOAD_AT_A_TIME = threading.Lock()
 
 
 class CarlaSimulator(ShadowedSimulator):
@@ -84,7 +83,7 @@ class CarlaSimulator(ShadowedSimulator):
     def _spawn(self, rows: Array) -> None:
         if self.episodes.size != 1:
             raise InputError(f"A CARLA server plays one episode at a time, not {self.episodes.size}.")
-        frame = self.episodes.states[0, 0]
+        frame, self.called_off = self.episodes.states[0, 0], False
         seed, speed_limit = int(self.episodes.seeds[0]) % 2**31, self.world.road.speed_limit
         first: Tick = self.link.call("begin", motions_in(frame), speed_limit, seed, self.reload, self.film)
         self.pictures = [first.picture] if first.picture else []
@@ -125,21 +124,11 @@ def set_stage(
     link: Link, world: World, tick: float, rendering: bool = False, agent: Agent | None = None
 ) -> list[Build]:
     """Load the world's road, and measure each of its actors where the ego starts."""
-    link.call("load", _road_of(world), tick, rendering, agent)
+    with _ONE_LOAD_AT_A_TIME:
+        link.call("load", road_of(world), tick, rendering, agent)
     x, y, _, _, heading = route_point(world.stage.route, world.start_high[EGO, 0])
     return link.call("measure", parts_of(world.scenario), Motion(x, y, heading, 0.0, 0.0))
 
 
 def _ticks_in(step: float) -> int:
     return math.ceil(step / TICK - 1e-9)
-
-
-def _road_of(world: World) -> Road:
-    """CARLA raises a generated pavement by 15 cm and its walkers stick at the kerb, so pavements become shoulders."""
-    road, table = world.road, world.stage.route
-    length = np.linalg.norm(np.diff(road.route, axis=0), axis=1).sum()
-    along = np.arange(road.first_s, road.first_s + length, _ROUTE_SPACING)
-    route = [(*route_point(table, s)[:2], z) for s, z in zip(along, road.height_at(along).tolist(), strict=True)]
-    if town := carla_town(world):
-        return Road(town, None, route)
-    return Road(None, re.sub(r"""\btype\s*=\s*["']sidewalk["']""", 'type="shoulder"', opendrive(world)), route)

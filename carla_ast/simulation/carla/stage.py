@@ -1,6 +1,7 @@
 """Episodes on one server. This object lives in the child process and knows nothing of planners or verdicts."""
 
 import functools
+import math
 import queue
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -149,8 +150,18 @@ class Stage:
                 aim = between(now[i], then[i], done / ticks, ticks * tick)
                 commands.append(_control(self.actors[i], self.trackers[i], self.motions[i], wanted[i], aim, tick))
                 wanted[i] = aim
-            seen.append(self._observe(self.server.tick(commands)))
+            seen.append(self._observe(self.server.tick(commands, self._may_be_run_over)))
         return seen
+
+    def _may_be_run_over(self, identity: int) -> bool:
+        """Such a walker takes no more commands, though its step has ticks to go."""
+        places = {actor: motion[:2] for actor, motion in zip(self.actors, self.motions, strict=True)}
+        return any(
+            math.dist(places[walker], places[car]) < car.length
+            for walker in self.actors
+            for car in self.actors
+            if walker.id == identity and car.is_car and not walker.is_car
+        )
 
     def _observe(self, snapshot: carla.WorldSnapshot) -> Tick:
         self.motions = [actor.read(snapshot) for actor in self.actors]
