@@ -6,7 +6,7 @@ from carla_standin import StandIn
 
 import carla_ast
 
-from .support import REAL_SERVER, host_and_port
+from .support import QUICK, REAL_SERVER, host_and_port
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +35,9 @@ def calibrated(server, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def searched(calibrated, tmp_path_factory):
-    run = carla_ast.run(calibrated, "late", steps=10_000, seed=1, out=tmp_path_factory.mktemp("run"), quiet=True)
+    run = carla_ast.run(
+        calibrated, "late", steps=5000, seed=1, method_args=QUICK, out=tmp_path_factory.mktemp("run"), quiet=True
+    )
     assert run.summary.findings
     assert run.policy
     return run

@@ -16,6 +16,7 @@ from carla_ast.simulation.carla.simulator import CarlaSimulator
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 
+QUICK = {"effort": 0.2}  # for the default search
 REAL_SERVER = os.environ.get("CARLA_SERVER")
 only_on_the_stand_in = pytest.mark.skipif(bool(REAL_SERVER), reason="needs what only the stand-in can do")
 

@@ -114,7 +114,7 @@ def test_a_stalled_server_is_left_clean_for_when_it_wakes(stand_in, tmp_path):
     stand_in.inject(stall_after_ticks=AFTER_A_FEW_EPISODES, stall_seconds=3)
     arguments = {"simulator": "carla", "simulator_args": {"server": stand_in.address, "timeout": 1.5}}
     with pytest.raises(carla_ast.SimulatorError, match="died or stalled"):
-        carla_ast.run("crosswalk", "idm", out=tmp_path, quiet=True, **arguments)
+        carla_ast.run("crosswalk", "idm", method="random", out=tmp_path, quiet=True, **arguments)
     summary = carla_ast.load_run(tmp_path).summary
     assert summary.partial
     assert summary.episodes >= 1

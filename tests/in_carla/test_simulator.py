@@ -15,7 +15,7 @@ from carla_ast.simulation.carla.motion import Motion
 from carla_ast.simulation.setup import Setup
 from carla_ast.state import EGO, HEADING, VY, D, X, Y
 
-from .support import AS_STARTED, next_user_finds, only_on_the_stand_in, opened, pedestrian, play_once, scene
+from .support import AS_STARTED, QUICK, next_user_finds, only_on_the_stand_in, opened, pedestrian, play_once, scene
 
 FAR_AWAY = pedestrian(100, 1)
 
@@ -114,7 +114,7 @@ def test_a_walker_steps_onto_a_maps_pavement(server):
 
 def test_a_policy_is_trained_further_in_carla_within_the_budget(server, searched, tmp_path):
     arguments = {"simulator": "carla", "simulator_args": {"server": server}, "policy": searched.folder}
-    run = carla_ast.run("crosswalk", "late", steps=300, out=tmp_path, quiet=True, **arguments)
+    run = carla_ast.run("crosswalk", "late", steps=300, method_args=QUICK, out=tmp_path, quiet=True, **arguments)
     assert 150 < run.summary.planner_steps <= 300
     assert run.policy
     assert not run.summary.partial

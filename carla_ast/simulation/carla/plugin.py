@@ -63,6 +63,7 @@ class CarlaAdversary:
         first_s = starts[0, run.world.adversaries, 0].min() - ahead
         self._simulator = _Guest(*self._laid_out(run.world, first_s, ahead, left_hand, settings.fixed_delta_seconds))
         self._trials = run.policy.trials(self._simulator.world, starts, draw_seeds(rng, 1))
+        self._aims = np.array(self._trials.parameters, dtype=float)  # the policy notes its choice here
         self._simulator.initialise(self._trials.starts, self._trials.seeds)
         self._ego_state = np.zeros(COLUMNS)
         self._ego_state[S] = first_s
@@ -115,8 +116,7 @@ class CarlaAdversary:
         simulator, self._ticks = self._simulator, []
         if not self.done:
             actions = np.zeros((1, simulator.world.actors, 2))
-            parameters = np.ascontiguousarray(self._trials.parameters, dtype=float)
-            self._trials.adversary.act(simulator.world, simulator.episodes, simulator.running, parameters, actions)
+            self._trials.adversary.act(simulator.world, simulator.episodes, simulator.running, self._aims, actions)
             simulator.step(actions)
 
     def _walk(self, motions: list[Motion]) -> None:

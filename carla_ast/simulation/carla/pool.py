@@ -109,6 +109,7 @@ class ServerPool(Pool):
 
     def __init__(self, setup: Setup) -> None:
         servers = Servers(setup)
+        self.simulators = servers.simulators  # for a method that steps one by hand
         super().__init__(setup.world, lambda: _AnyServer(servers), len(servers.simulators))
 
 
