@@ -60,14 +60,7 @@ class Episodes(NamedTuple):
     def join(cls, batches: Sequence["Episodes"]) -> "Episodes":
         if len(batches) == 1:
             return batches[0]
-        horizon = max(batch.times.shape[1] for batch in batches) - 1
-        joined = cls.blank(sum(batch.size for batch in batches), horizon, batches[0].starts.shape[1])
-        first = 0
-        for batch in batches:
-            for whole, part in zip(joined, batch, strict=True):
-                whole[first : first + len(part)][tuple(map(slice, part.shape))] = part
-            first += batch.size
-        return joined
+        return cls(*map(_stack, zip(*batches, strict=True)))
 
     @property
     def size(self) -> int:
@@ -95,3 +88,15 @@ class Episodes(NamedTuple):
     def filled(self) -> Array:
         """bool [episodes, frames]."""
         return np.arange(self.times.shape[1]) <= self.steps[:, None]
+
+
+def _stack(parts: Sequence[Array]) -> Array:
+    """Concatenate, padding with zeros those that have fewer frames."""
+    shapes = {part.shape[1:] for part in parts}
+    if len(shapes) == 1:
+        return np.concatenate(parts)
+    whole, first = np.zeros((sum(map(len, parts)), *max(shapes))), 0
+    for part in parts:
+        whole[first : first + len(part), : part.shape[1]] = part
+        first += len(part)
+    return whole

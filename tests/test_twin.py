@@ -8,7 +8,7 @@ from scenes import BUMPER, LANE, pedestrian, play_scene, scenario
 
 from carla_ast.adversary.network import Network
 from carla_ast.adversary.policy import Policy
-from carla_ast.episodes import Ending
+from carla_ast.episodes import Ending, Episodes
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.state import HEADING, VX, VY, X, Y
@@ -145,3 +145,12 @@ def test_an_episode_does_not_depend_on_its_batch(crosswalk):
     together = play(simulator, trials)
     for row in (0, 7, 19):
         np.testing.assert_array_equal(play(simulator, trials[row : row + 1]).frames(0), together.frames(row))
+
+
+def test_episodes_of_different_lengths_join_into_one_batch():
+    singles = [play_scene(scenario(10, pedestrian(distance, LANE)))[1].single(0) for distance in (5, 25, 15)]
+    joined = Episodes.join(singles)
+    assert joined.steps.tolist() == [3, 13, 8]
+    assert not joined.states[~joined.filled()].any()
+    for row, single in enumerate(singles):
+        np.testing.assert_equal(tuple(joined.single(row)), tuple(single))

@@ -26,6 +26,7 @@ class Simulator(ABC):
 
     def __init__(self, world: World, driver: Driver) -> None:
         self.world, self.driver = world, driver
+        self._decide_every = world.scenario.decide_every
         self.episodes = Episodes.blank(1, world.horizon, world.actors)
         self.running: Array = np.zeros(0, dtype=np.int64)  # rows, in order
         self.capacity = max(1, min(driver.capacity, _BATCH_BYTES // self.episodes.states.nbytes))
@@ -56,7 +57,7 @@ class Simulator(ABC):
     def step(self, actions: Array) -> None:
         """Play one decision period. `actions` [episodes, actors, 2] holds the adversaries' commands, by row."""
         stage, episodes = self.world.stage, self.episodes
-        for _ in range(self.world.scenario.decide_every):
+        for _ in range(self._decide_every):
             rows = self.driver.drive(episodes, self.running)
             if len(rows):
                 _command_others(stage, episodes, rows, actions)
