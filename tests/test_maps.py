@@ -201,6 +201,9 @@ def test_a_site_that_does_not_fit_is_refused(tmp_path):
         laid(path, "crosswalk-9")
     with pytest.raises(InputError, match=r"starts an actor 85 m before its site.*only 60 m"):
         laid(path, along_x(path), "ncap_cpla_25")
+    one_way = saved(tmp_path, network(road(left="", extra=crosswalk(100))), "one way.xodr")
+    with pytest.raises(InputError, match=r"starts a vehicle \(actors.0\) off the driving lanes.*y = 3.75"):
+        laid(one_way, scenario="cut_in")
 
 
 @pytest.mark.parametrize(("radius", "rule"), [(35, "RHT"), (35, "LHT")])

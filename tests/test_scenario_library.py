@@ -16,6 +16,7 @@ class Blind:
 
 def played(scenario, planner, folder):
     run = carla_ast.run(scenario, planner, method="written", out=folder, quiet=True)
+    assert run.summary.episodes == 1
     return run.entries[0]
 
 

@@ -26,12 +26,14 @@ def copy_scenario(
     """Copy a scenario to a file to edit, with its comments; laid on a site of `map` if that is given."""
     scenario = load_scenario(name)
     path = Path(out or f"{Path(name).stem}.yaml").expanduser()
-    for taken in (path, map_beside(path)) if scenario.place and not map else (path,):
-        if taken.exists():
-            raise InputError(f"{taken} exists already; give another --out.")
     place = scenario.place
     if map:
         place = find_map(validated(Place, {"map": str(map)}, "Setting"), Path())
+    # A map that the user named stays where it is. One from a CARLA installation or from the library is copied.
+    copy_map = place is not None and (not map or place.town is not None)
+    for taken in (path, map_beside(path)) if copy_map else (path,):
+        if taken.exists():
+            raise InputError(f"{taken} exists already; give another --out.")
     if site and not place:
         raise InputError("--site needs --map.")
     if place:
@@ -43,7 +45,7 @@ def copy_scenario(
     if not source.is_file():
         write_scenario(scenario, path)
     elif place:
-        _copy_to_place(source, path, place, copy_map=not map)
+        _copy_to_place(source, path, place, copy_map)
     else:
         with replacing(path) as draft:
             shutil.copyfile(source, draft)
@@ -59,9 +61,10 @@ def _copy_to_place(source: Path, path: Path, place: Place, copy_map: bool) -> No
     yaml.width = 120
     yaml.indent(sequence=4, offset=2)
     fields = yaml.load(source)
-    for key in [key for key in fields if str(key).strip().lower() == "place"]:
-        del fields[key]
+    key = next((key for key in fields if key.strip().lower() == "place"), "place")
+    block = fields[key] = fields.get(key) or {}  # the old one is refilled, to keep its comments
     relative = Path(os.path.relpath(os.path.realpath(map_file), path.parent.resolve())).as_posix()
-    fields["place"] = place.model_dump(exclude_none=True) | {"map": relative}
+    block.clear()
+    block.update(place.model_dump(exclude_none=True) | {"map": relative})
     with replacing(path) as draft:
         yaml.dump(fields, draft)

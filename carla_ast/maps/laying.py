@@ -15,13 +15,14 @@ from carla_ast.scenario import road_frame
 from carla_ast.scenario.road import Lane, Mapped, Road, stretch_needed
 from carla_ast.scenario.schema import Obstacle, Pedestrian, Place, Scenario
 from carla_ast.scenario.world import World
-from carla_ast.state import COLUMNS, Array, D, S, X, Y
+from carla_ast.state import COLUMNS, VEHICLE, Array, D, S, X, Y
 
 # Where a map has nothing beside the road to start on, pedestrians get this much of the ground next to it.
 VERGE = 5.0
 FARTHEST_WALK = 40.0
 # Lanes that meet leave slivers between them, and junctions leave holes.
 GAP_CLOSED = 1.0
+SEARCH_RADIUS = 10.0  # for a lane's centre, from a point that may be on the lane
 OTHER_LEVEL = 3.0
 CLOSEST_POINTS = 0.2
 
@@ -54,7 +55,9 @@ def lay(scenario: Scenario, place: Place) -> Road:
         ),
         left_hand=lane.left_hand,
     )
-    walkable, on_verge = _walkable(World(scenario, road), place, network, float(course.position[2]))
+    world = World(scenario, road)
+    _check_vehicles(world, place, network)
+    walkable, on_verge = _walkable(world, place, network, float(course.position[2]))
     mapped = Mapped(network.document.text(), place.town, x, points[:, 2], in_junction, on_verge)
     return replace(road, walkable=walkable, mapped=mapped)
 
@@ -108,14 +111,27 @@ def _lanes(course: Course, route_d: float) -> tuple[Lane, ...]:
     return tuple(sorted(lanes, key=lambda lane: lane.d))
 
 
-def _start_points(world: World, pedestrian: Pedestrian) -> shapely.Geometry:
-    """Points all over the rectangle in which a pedestrian may start, in the world frame."""
+def _start_points(world: World, actor: int | np.integer) -> shapely.Geometry:
+    """Points all over the rectangle in which an actor may start, in the world frame."""
     states = np.zeros((27, COLUMNS))
-    grid = np.meshgrid(np.linspace(*pedestrian.start.x, 9), np.linspace(*pedestrian.start.y, 3))
+    low, high = world.start_low[actor], world.start_high[actor]
+    grid = np.meshgrid(np.linspace(low[0], high[0], 9), np.linspace(low[1], high[1], 3))
     states[:, S], states[:, D] = (axis.ravel() for axis in grid)
     for state in states:
         road_frame.place(world.stage, state)
     return shapely.multipoints(states[:, [X, Y]])
+
+
+def _check_vehicles(world: World, place: Place, network: Network) -> None:
+    for actor in np.flatnonzero(world.bodies["kind"] == VEHICLE)[1:]:
+        starts = _start_points(world, actor)
+        lanes = [strip.area for strip in network.strips_near(starts, SEARCH_RADIUS) if strip.is_driving]
+        if not shapely.union_all(lanes).buffer(GAP_CLOSED).covers(starts):
+            offsets = ", ".join(f"{lane.d:.2f}" for lane in world.road.lanes)
+            raise InputError(
+                f"Scenario {world.scenario.name!r} starts a vehicle (actors.{actor - 1}) off the driving lanes at "
+                f"{place}, whose centres are at y = {offsets}."
+            )
 
 
 def _walkable(world: World, place: Place, network: Network, height: float) -> tuple[shapely.Geometry | None, bool]:
@@ -124,10 +140,12 @@ def _walkable(world: World, place: Place, network: Network, height: float) -> tu
     pedestrians = [actor for actor in scenario.actors if isinstance(actor, Pedestrian)]
     if not pedestrians:
         return None, False
-    starts = shapely.union_all([_start_points(world, actor) for actor in pedestrians])
+    starts = shapely.union_all(
+        [_start_points(world, actor) for actor in np.flatnonzero(world.bodies["kind"] != VEHICLE)]
+    )
     reach = min(FARTHEST_WALK, max(actor.max_speed for actor in pedestrians) * scenario.duration + GAP_CLOSED)
     window = starts.convex_hull.buffer(reach, quad_segs=4)
-    near = network.strips_near(window, 10.0)
+    near = network.strips_near(window, SEARCH_RADIUS)
     areas = [strip.area for strip in near if np.abs(strip.centre[:, 2] - height).min() < OTHER_LEVEL]
     lanes = shapely.union_all(shapely.intersection(areas, window)).buffer(GAP_CLOSED, quad_segs=2)
     if (mapped := lanes.buffer(-GAP_CLOSED, quad_segs=2)).buffer(-0.1).covers(starts):
@@ -135,6 +153,6 @@ def _walkable(world: World, place: Place, network: Network, height: float) -> tu
     if (widened := lanes.buffer(VERGE - GAP_CLOSED, quad_segs=4)).buffer(-0.1).covers(starts):
         return widened, True
     raise InputError(
-        f"Scenario {scenario.name!r} starts a pedestrian more than {VERGE:.0f} m from any lane of {place}. "
-        "Choose another site, or change the pedestrian's start.y."
+        f"Scenario {scenario.name!r} starts a pedestrian or an obstacle more than {VERGE:.0f} m from any lane of "
+        f"{place}. Choose another site, or change its y."
     )

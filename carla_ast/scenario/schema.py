@@ -140,7 +140,6 @@ class Body(Strict):
 
 
 class Car(Body):
-    blueprint: str | None = None  # in CARLA; the nearest in size, unless given
     length: Size = 4.7
     width: Size = 1.85
     wheelbase: Size = 2.85
@@ -173,7 +172,6 @@ class Mover(Body):
 
 class Pedestrian(Mover):
     kind: Literal["pedestrian"]
-    blueprint: str | None = None
     radius: Size = 0.3
     height: Size = 1.8  # only for the model shown in CARLA and in exports
     max_speed: Size = 3.0
@@ -204,7 +202,6 @@ class Obstacle(Body):
     """A box that stands still and hides the pedestrians behind it."""
 
     kind: Literal["obstacle"]
-    blueprint: str | None = None
     length: Size = 4.5
     width: Size = 1.8
     x: Span
