@@ -5,17 +5,17 @@ from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from carla_ast.adversary.policy import Policy
 from carla_ast.adversary.senses import SENSES, actions_taken, decisions, observe
 from carla_ast.episodes import Episodes
 from carla_ast.noise import draw_seeds
 from carla_ast.scenario.world import World
-from carla_ast.search.method import Job, Method
+from carla_ast.search.method import Job
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
 
@@ -23,6 +23,7 @@ from ..learner import POLICY_HIDDEN, Learner
 from .behaviour_trees import BehaviourTrees
 from .buffer import SortedBuffer, UnsortedBuffer
 from .demonstrations import SCRIPTED, demonstrate, first_starts, require_pedestrians, stored_demonstrations
+from .llm.settings import LlmSettings
 from .plans import scripted_plans
 from .reward import CURVE, PaperReward
 
@@ -35,7 +36,9 @@ _EPISODES_A_ROUND, _UPDATES_AN_EPISODE, _MOST_UPDATES_A_ROUND = 4, 5, 80
 _ROUNDS_A_WINDOW = math.ceil(WINDOW / _EPISODES_A_ROUND)
 
 
-class ThreeStages(Method):
+class ThreeStages(LlmSettings):
+    """The teacher is a language model if one is named, else the scripted behaviour trees."""
+
     learns: ClassVar[bool] = True
 
     demonstrations: Annotated[int, Field(ge=0, le=10_000)] | Path = 30  # how many, or the run that holds them
@@ -44,10 +47,23 @@ class ThreeStages(Method):
     episodes: int | None = Field(None, ge=0)  # of self-imitation; until the budget is spent, unless given
     noise: float = Field(0.5, ge=0, le=10)
 
+    @field_validator("demonstrations", mode="before")
+    @classmethod
+    def _count_or_folder(cls, given: Any) -> Any:
+        if isinstance(given, str | Path) and not Path(given).expanduser().is_dir():
+            raise ValueError("expected a number, or the folder of an earlier run")
+        return given
+
+    @model_validator(mode="after")
+    def _one_teacher(self) -> "ThreeStages":
+        if self.model and isinstance(self.demonstrations, Path):
+            raise ValueError("give a model or a folder of demonstrations, not both")
+        return self
+
     def search(self, job: Job) -> Policy:
         require_pedestrians(job.world)
         student = _Student(job, SortedBuffer() if self.sorting else UnsortedBuffer())
-        if self.demonstrations:
+        if self.demonstrations and not job.meter.exhausted:
             shown = self._demonstrations(job)
             student.remember(*shown)
             if self.cloning and not student.trained:
@@ -57,6 +73,12 @@ class ThreeStages(Method):
     def _demonstrations(self, job: Job) -> tuple[World, Episodes]:
         if isinstance(self.demonstrations, Path):
             return stored_demonstrations(self.demonstrations)
+        if self.model:
+            from .llm.plan_teacher import PlanTeacher  # here, since the client is slow to import
+            from .llm.step_teacher import StepTeacher
+
+            rounds = (PlanTeacher if self.writes_plans else StepTeacher)(job, self).teach(job, self.demonstrations)
+            return job.world, Episodes.join([results.episodes for results in rounds])
         starts = first_starts(job, self.demonstrations)
         plans = scripted_plans(job.world, starts, job.rng)
         trials = Trials(BehaviourTrees(SCRIPTED), starts, draw_seeds(job.rng, len(starts)), plans)

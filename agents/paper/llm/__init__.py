@@ -1,0 +1,1 @@
+"""A language model as the pedestrian, through any OpenAI-compatible endpoint."""
