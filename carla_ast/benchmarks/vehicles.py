@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -35,13 +36,13 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "sac, no curriculum": ("sac", {"curriculum": 0}),
 }
 TRAINED_ON = "narrow_corridor"  # the policies whose transfer is measured
+_BEND_RADIUS = 250.0
 
 Rows = dict[str, dict[str, str]]
 
 
 class Outcome(NamedTuple):
     kinds: int
-    first_failure: int | None  # planner steps
     test_rate: float | None  # of avoidable failures, by the trained policy
     policy: Policy | None
 
@@ -67,7 +68,6 @@ def bench_vehicles(out: Path, quick: bool) -> dict[str, Rows]:
     }
     for title, measure, style in (
         (f"Kinds in {steps:,} planner steps", "kinds", ",.0f"),
-        ("Planner steps to the first avoidable failure", "first_failure", ",.0f"),
         ("Test starts on which the trained policy causes an avoidable failure", "test_rate", ".0%"),
     ):
         rows = {
@@ -88,31 +88,39 @@ def search(scenario: str, sut: str, method: str, method_args: dict[str, Any], st
         campaign.conduct()
         summary = campaign.summary(partial=False)
     rate = summary.evaluation.avoidable_rate if summary.evaluation else None
-    return Outcome(summary.kinds, min(summary.discoveries, default=None), rate, campaign.policy)
+    return Outcome(summary.kinds, rate, campaign.policy)
 
 
 def _transfer(policies: dict[str, list[Policy | None]]) -> Rows:
-    home = load_scenario(DEFECTS[TRAINED_ON])
+    home = World(load_scenario(DEFECTS[TRAINED_ON]))
     cases = {
         "where it was trained": (home, TRAINED_ON),
-        "on a map, round a corner": (_on_the_corner(home), TRAINED_ON),
-        **{f"in {name}": (load_scenario(name), TRAINED_ON) for name in ("lead_brake", "merge")},
+        "on the map of junction": (_on_map(home, "junction"), TRAINED_ON),
+        "on a bend, in left-hand traffic": (_on_a_bend(home), TRAINED_ON),
+        "on the map of turn": (_on_map(home, "turn"), TRAINED_ON),
+        **{f"in {name}": (World(load_scenario(name)), TRAINED_ON) for name in ("lead_brake", "merge")},
         **{f"against {sut}": (home, sut) for sut in ("stopped_filter", "idm", "mobil", SOUND)},
     }
     return {
         case: {
-            label: _spread([_failure_rate(World(scenario), sut, policy) for policy in each if policy], ".0%")
+            label: _spread([_failure_rate(world, sut, policy) for policy in each if policy], ".0%")
             for label, each in policies.items()
         }
-        for case, (scenario, sut) in cases.items()
+        for case, (world, sut) in cases.items()
     }
 
 
-def _on_the_corner(scenario: Scenario) -> Scenario:
-    """The same actors on the map of `turn`, with its corner in their way."""
-    fields = scenario.model_dump() | {"place": load_scenario("turn").model_dump()["place"]}
+def _on_map(home: World, name: str) -> World:
+    """The same actors at another scenario's place, whose site lies 80 m ahead."""
+    fields = home.scenario.model_dump() | {"place": load_scenario(name).model_dump()["place"]}
     fields["road"]["crosswalk"] = 80
-    return Scenario(**fields)
+    return World(Scenario(**fields))
+
+
+def _on_a_bend(home: World) -> World:
+    angles = np.linspace(0, 2, 501)
+    route = _BEND_RADIUS * np.column_stack([np.sin(angles), 1 - np.cos(angles)])
+    return World(home.scenario, replace(home.road, route=route, left_hand=True))
 
 
 def _failure_rate(world: World, sut: str, policy: Policy) -> float:
@@ -126,5 +134,4 @@ def _spread(values: list[float | None], style: str) -> str:
     known = [value for value in values if value is not None]
     if not known:
         return "-"
-    missing = f", none on {len(values) - len(known)}" * (len(known) < len(values))
-    return f"{median(known):{style}} ({min(known):{style}} to {max(known):{style}}{missing})"
+    return f"{median(known):{style}} ({min(known):{style}} to {max(known):{style}})"
