@@ -147,7 +147,7 @@ def test_names_with_html_stay_text(browser, run, tmp_path):
     with opened(browser, carla_ast.report(named), f"#episode-{other.episode}") as page:
         assert page.title().startswith(f"{HTML} in {HTML}")
         expect(page.locator(".context b")).to_have_text([HTML, HTML])
-        for part in ("#partial", ".shelf.fault", "#fault", "#commands", "#settings", "[data-chart=training-0]"):
+        for part in ("#partial", ".shelf.fault", "#fault", "#commands", "#settings", "#training"):
             expect(page.locator(part)).to_contain_text(HTML)
         assert page.locator("img").count() == 0
 

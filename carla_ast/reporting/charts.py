@@ -40,12 +40,12 @@ def discovery_chart(groups: Mapping[str, Sequence[Summary]]) -> Chart:
     return chart
 
 
-def training_chart(name: str, values: list[float]) -> Chart:
+def training_chart(values: list[float]) -> Chart:
     """A long curve is drawn as the means of equal stretches."""
     points = np.column_stack([np.arange(len(values)) + 1, values])
     x, y = np.transpose([stretch.mean(axis=0) for stretch in np.array_split(points, min(len(values), _CURVE_POINTS))])
-    trace = _line(rounded(x, 1), rounded(y, 6), name, color=COLOURS["ego"]) | {"mode": "lines+markers"}
-    return titled_chart([trace | {"marker": {"size": 4}}], "in order of training", name)
+    trace = _line(rounded(x, 1), rounded(y, 6), "", color=COLOURS["ego"]) | {"mode": "lines+markers"}
+    return titled_chart([trace | {"marker": {"size": 4}}], "in order of training", "")
 
 
 def estimates_chart(name: str, estimates: dict[str, "Estimate | None"]) -> Chart:

@@ -64,6 +64,7 @@ def _kind_map(entries: list[Entry], axes: Axes, across: str, up: str) -> Chart:
         "hovertemplate": "%{x}, %{y}: %{z} found<extra></extra>",
         "colorscale": [[0, "#f1f3f6"], [1e-6, "#fdeadd"], [1, "#f09158"]],
         "zmin": 0,
+        "zmax": max(map(max, counts)),
         "showscale": False,
         "xgap": 2,
         "ygap": 2,

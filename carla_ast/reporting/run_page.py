@@ -18,12 +18,8 @@ def write_report(run: Run, path: Path) -> None:
     validation = load_validation(run.folder)
     checks = validation.checks if validation else []
     maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
-    curves = {
-        f"training-{index}": charts.training_chart(name, values)
-        for index, (name, values) in enumerate(summary.curves.items())
-        if values
-    }
-    figures = maps | curves
+    curves = {f"training-{index}": name for index, (name, values) in enumerate(summary.curves.items()) if values}
+    figures = maps | {key: charts.training_chart(summary.curves[name]) for key, name in curves.items()}
     if run.failures:
         figures |= {"discovery": charts.discovery_chart({"kinds": [summary]}), "paths": charts.paths_chart(run)}
     write_page(
@@ -39,7 +35,7 @@ def write_report(run: Run, path: Path) -> None:
         failures=len(run.failures),
         most_paths=MOST_PATHS,
         maps=list(maps),
-        curves=list(curves),
+        curves=curves,
         resume=wording.command("run --resume --out", run.folder),
         wording=wording,
     )
