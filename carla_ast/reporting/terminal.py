@@ -22,6 +22,7 @@ from carla_ast.reporting.wording import (
 )
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import PLANNER_LOG
+from carla_ast.state import VEHICLE
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
 from carla_ast.summary import Evaluation, Summary
@@ -49,17 +50,17 @@ def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
 
 
 def print_summary(run: Run) -> None:
-    """The answer and the next steps come last, where they stay in sight."""
     console, summary = plain_console(), run.summary
-    for table in (_notes(summary), _metrics(summary.metrics), _evaluation(summary.evaluation), _acquittals(summary)):
-        if table.row_count and not summary.partial:
-            console.print(table)
-            console.print()
     console.print(headline(summary), style="bold")
     console.print(effort(summary))
-    if summary.findings:
-        console.print()
-        console.print(_findings(summary))
+    tables = [_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)]
+    if (run.world.bodies["kind"][run.world.adversaries] == VEHICLE).any():
+        tables.append(_metrics(summary.metrics))
+    for table in tables:
+        if table.row_count:
+            console.print()
+            console.print(table)
+    console.print()
     if summary.planner_faults:
         console.print(f"The planner itself failed in {count(summary.planner_faults, 'episode')}.", style="yellow")
     if summary.reruns:
@@ -67,7 +68,7 @@ def print_summary(run: Run) -> None:
     if summary.partial:
         console.print("The run is partial: it stopped early. --resume goes on with it.", style="yellow")
     else:
-        console.print(f"\n{outlook(summary)}")
+        console.print(outlook(summary))
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
     console.print(f"Report: {(run.folder / REPORT_NAME).resolve().as_uri()}", soft_wrap=True)
     if (run.folder / PLANNER_LOG).exists():
