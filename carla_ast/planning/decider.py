@@ -33,6 +33,10 @@ class Killed(Lost):
     repeats = 5
 
 
+class HangError(TimeoutError):
+    """Raised inside a planner that runs in our own process."""
+
+
 class Reply(NamedTuple):
     controls: Array
     plans: dict[int, Array]
@@ -68,9 +72,10 @@ class Decider(ABC):
 def planner_traceback(error: BaseException) -> str:
     """The traceback from where the planner's own code begins."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if Path(frame.filename).parent != _OUR_FOLDER and "importlib" not in frame.filename
-    ]
-    return "".join(report.format()).rstrip()
+    report.stack[:] = [one for one in report.stack if not is_ours(one.filename) and "importlib" not in one.filename]
+    text = "".join(report.format()).rstrip()
+    return Hung(text) if isinstance(error, HangError) else text
+
+
+def is_ours(file: str) -> bool:
+    return Path(file).parent == _OUR_FOLDER

@@ -31,7 +31,9 @@ class Driver(Decider):
 
     def reset(self, episodes: Episodes, rows: Array) -> None:
         if self.faults:
-            self.faults = {slot: text for slot, text in self.faults.items() if slot not in rows}
+            self.faults = {
+                slot: text for slot, text in self.faults.items() if slot not in rows and slot < episodes.size
+            }
         self._reset(rows, episodes.seeds[rows])
         self._check_period()
         self._survivors(episodes, rows)

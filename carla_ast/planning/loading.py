@@ -1,6 +1,5 @@
 """From a planner and its settings to a driver, in this process or another."""
 
-import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,22 +16,29 @@ from carla_ast.planning.specs import PlannerSpec, check_planner, command_of, des
 from carla_ast.planning.views import Views
 from carla_ast.scenario.world import World
 
-STEP_TIMEOUT = 10.0  # s; the setting `step_timeout` is ours, and never reaches the planner
+_STEP_TIMEOUT, _LONGEST_TIMEOUT = 10.0, 1_000_000  # s
 
 
 def open_driver(
     sut: PlannerSpec, arguments: Mapping[str, Any], world: World, isolated: bool = False, log: Path | None = None
 ) -> Driver:
     """With `isolated`, a Python planner that might crash or hang gets a process of its own, as a command does."""
-    arguments = dict(arguments)
-    timeout = arguments.pop("step_timeout", STEP_TIMEOUT)
-    if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
-        raise InputError(f"--sut-arg step_timeout must be seconds above 0, not {timeout!r}.")
+    timeout, arguments = step_timeout(arguments), {key: arguments[key] for key in arguments if key != "step_timeout"}
     if (command := command_of(sut)) is not None:
         return CommandDriver(world, command, arguments, timeout, log)
     if isolated and needs_process(sut):
         return HostedDriver(world, sut, arguments, timeout, log)
     return build_driver(describe_planner(sut), load_planner(sut), arguments, world)
+
+
+def step_timeout(arguments: Mapping[str, Any]) -> float:
+    """This one setting is ours, and never reaches the planner."""
+    timeout = arguments.get("step_timeout", _STEP_TIMEOUT)
+    if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise InputError(
+            f"--sut-arg step_timeout must be seconds above 0, up to {_LONGEST_TIMEOUT:,}, not {timeout!r}."
+        )
+    return timeout
 
 
 def needs_process(sut: PlannerSpec) -> bool:

@@ -15,7 +15,7 @@ from carla_ast.planning.driver import Driver
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
 
-_START_PATIENCE = 3  # times the step's time-out, to start or reset
+START_PATIENCE = 3  # times the step's time-out, to start or reset
 _MOST_STARTS = 25  # in a row, of a planner that is killed as it starts
 
 
@@ -25,7 +25,7 @@ class ProcessDriver(Driver):
     def __init__(self, world: World, name: str, command: Sequence[str], timeout: float, log: Path | None) -> None:
         super().__init__(world)
         self._name, self._command, self._log = name, command, log
-        self._timeout, self._start_timeout = timeout, _START_PATIENCE * timeout
+        self._timeout, self._start_timeout = timeout, START_PATIENCE * timeout
         self._known: set[int] = set()  # the slots whose episodes began in the present process
         self._loss: Lost | None = None  # of the latest process, until another is started
         self._forgotten = Lost()  # the fault of the other slots

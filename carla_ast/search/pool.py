@@ -51,14 +51,15 @@ class Pool:
         ledger = Ledger(np.clip(horizons, 1, self._world.horizon), budget)
         # An adversary may keep notes on its batch, so each worker gets its own, unless it cannot be copied.
         idle = [(self._workers[0], trials)]
-        if not getattr(trials.adversary, "in_process", False):
+        # One that cannot waits on a service, which answers a whole batch at once.
+        if not (tied := getattr(trials.adversary, "in_process", False)):
             others = self._workers[1 : len(trials)]
             idle += [(worker, replace(trials, adversary=copy.deepcopy(trials.adversary))) for worker in others]
         busy = self._busy
         error: BaseException | None = None
         try:
             while True:
-                while idle and not error and (claimed := ledger.claim(self._chunk_size(ledger.fresh))):
+                while idle and not error and (claimed := ledger.claim(self._chunk_size(ledger.fresh, tied))):
                     worker, own = seat = idle.pop()
                     busy[self._threads.submit(self._attempt, worker, own[claimed])] = seat, claimed
                 if not busy:
@@ -96,7 +97,9 @@ class Pool:
             error = raised
         return Outcome(played or Played(unplayed(self._world, trials), {}), time.monotonic() - began, error)
 
-    def _chunk_size(self, fresh: int) -> int:
+    def _chunk_size(self, fresh: int, tied: bool) -> int:
+        if tied:
+            return self._workers[0].capacity
         share = fresh if len(self._workers) == 1 else math.ceil(fresh / (2 * len(self._workers)))
         return max(1, int(min(self._workers[0].capacity, _CHUNK_SECONDS / self._pace, self._unbroken / _RISK, share)))
 

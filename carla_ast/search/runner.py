@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from carla_ast.episodes import Episodes
-from carla_ast.planning.loading import needs_process
+from carla_ast.planning.loading import needs_process, step_timeout
+from carla_ast.planning.process import START_PATIENCE
+from carla_ast.planning.watchdog import watching
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 
@@ -28,8 +30,9 @@ class Runner(Protocol):
 
 
 class LocalRunner:
-    def __init__(self, setup: Setup, isolated: bool = False) -> None:
-        self._simulator = setup.open(isolated)
+    def __init__(self, setup: Setup, isolated: bool = False, timeout: float | None = None) -> None:
+        """`timeout` is for each call to a planner that stays in this process."""
+        self._simulator, self._timeout = setup.open(isolated), timeout
         self.capacity = self._simulator.capacity
 
     def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
@@ -37,7 +40,8 @@ class LocalRunner:
         for chunk in trials.in_chunks(simulator.capacity):
             earlier = simulator.episodes
             try:
-                play(simulator, chunk)
+                with watching(self._timeout):
+                    play(simulator, chunk)
             finally:
                 if simulator.episodes is not earlier:
                     yield Played(simulator.episodes, dict(simulator.driver.faults))
@@ -61,6 +65,8 @@ def open_runner(setup: Setup, workers: int, ray: str | None = None) -> Runner:
         from carla_ast.search.cluster import open_cluster
 
         return open_cluster(setup, max(workers, 1), ray)
-    if workers == 0 or (workers == 1 and not (isinstance(setup.sut, str) and needs_process(setup.sut))):
+    if workers == 0 or (workers == 1 and not needs_process(setup.sut)):
         return LocalRunner(setup)
+    if workers == 1 and not isinstance(setup.sut, str):
+        return LocalRunner(setup, timeout=START_PATIENCE * step_timeout(setup.sut_args))
     return Pool(setup.world, lambda: LocalRunner(setup, isolated=True), workers)

@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+from native_drivers import confirm
+
+import carla_ast
+
+
+@pytest.mark.parametrize(("sut", "library", "stray"), [("sumo", "libsumo", 1e-6), ("highway_env", "highway_env", 0.7)])
+def test_their_failures_happen_in_their_own_simulators_too(tmp_path, sut, library, stray):
+    pytest.importorskip(library)
+    assert carla_ast.doctor(sut, quiet=True).passed
+    run = carla_ast.run("crosswalk", sut, method="mutation", steps=8000, workers=0, out=tmp_path, quiet=True)
+    strays, hits = confirm(run)
+    assert len(hits) >= 3
+    assert hits.mean() > 0.7
+    assert np.median(strays) < stray

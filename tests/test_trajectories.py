@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from planners import EXAMPLES, play_with, some_trials
+
+import carla_ast
+from carla_ast import Control, Trajectory
+from carla_ast.regression.easy_scenes import EMPTY, easy_trials, easy_world
+from carla_ast.scenario.world import World
+from carla_ast.state import EGO, VS, D, X, Y
+
+EXAMPLE = f"{EXAMPLES / 'trajectory_planner.py'}:TrajectoryPlanner"
+
+
+def drive(world, planner, speed=10.0):
+    """Times and the ego's frames on an empty road, from x = 0 in the middle of its lane."""
+    world = easy_world(world)
+    trials = easy_trials(world)[[EMPTY]]
+    trials.starts[0, EGO, 1:3] = world.road.route_d, speed
+    episodes, faults, _ = play_with(world, planner, trials, workers=0)
+    assert not faults
+    return episodes.times[0], episodes.frames(0)[:, EGO]
+
+
+def following(path, period=None, spacing=0.1):
+    class Follower:
+        planning_period = period
+
+        def step(self, obs):
+            ahead = np.arange(0, 11, spacing)
+            return Trajectory(np.column_stack([ahead, *path(obs.time + ahead)]))
+
+    return Follower
+
+
+@pytest.mark.parametrize(("period", "spacing"), [(None, 0.1), (1.0, 0.5), (20.0, 0.25)])
+def test_it_stops_where_the_trajectory_stops(crosswalk, period, spacing):
+    def braking(t):  # from 10 m/s at 4 m/s²: 12.5 m in 2.5 s
+        t = np.minimum(t, 2.5)
+        return 10 * t - 2 * t**2, 3.75 + 0 * t
+
+    times, ego = drive(crosswalk, following(braking, period, spacing))
+    assert ego[:, X] == pytest.approx(braking(times)[0], abs=0.15)
+    assert ego[-1, VS] < 0.01
+
+
+def test_it_follows_a_lane_change_and_a_circle(crosswalk):
+    def change(t):
+        return 10 * t, 3.75 + 1.75 * (1 - np.cos(np.pi * np.clip((t - 1) / 4, 0, 1)))
+
+    times, ego = drive(crosswalk, following(change, 0.5))
+    assert np.hypot(*(ego[:, [X, Y]].T - change(times))).max() < 0.2
+    _, ego = drive(crosswalk, following(lambda t: (40 * np.sin(t / 4), -36.25 + 40 * np.cos(t / 4))))
+    assert np.hypot(ego[:, X], ego[:, Y] + 36.25) == pytest.approx(40, abs=0.15)
+
+
+def test_a_plan_to_stand_still_brakes_and_never_drives_backward(crosswalk):
+    _, ego = drive(crosswalk, following(lambda t: (0 * t, 3.75 + 0 * t)), speed=9.0)
+    assert ego[-1, X] == pytest.approx(9**2 / (2 * 9), abs=0.05)
+    assert ego[:, Y] == pytest.approx(3.75)
+
+
+def test_a_planner_is_called_at_its_own_rate_and_its_command_held(crosswalk):
+    called = []
+
+    class Slow:
+        planning_period = 0.5
+
+        def step(self, obs):
+            called.append(obs.time)
+            return Control(len(called) / 10)
+
+    trials = some_trials(crosswalk, 1)
+    episodes = play_with(crosswalk, Slow, trials, workers=0).episodes
+    assert called[:5] == pytest.approx([0, 0.6, 1.0, 1.6, 2.0])
+    assert episodes.commands[0, :6, EGO, 0] == pytest.approx([0.1, 0.1, 0.1, 0.2, 0.2, 0.3])
+    assert episodes.calls[0] == len(called)
+
+
+@pytest.mark.parametrize(
+    "points", [[], [(0, 1, 2)], [(0, 1), (1, 2)], [(1, 0, 0), (1, 1, 0)], [(0, 0, 0), (1, np.nan, 0)], "ahead", None]
+)
+def test_a_trajectory_that_cannot_be_followed_is_a_fault(crosswalk, points):
+    class Muddled:
+        def step(self, obs):
+            return Trajectory(points)
+
+    assert "Trajectory" in play_with(crosswalk, Muddled, some_trials(crosswalk, 1), workers=0).faults[0].title()
+
+
+def test_the_example_passes_the_doctor_and_takes_a_bend():
+    assert carla_ast.doctor(EXAMPLE, quiet=True).passed
+    world = World(carla_ast.load_scenario("turn"))
+    _, ego = drive(world, EXAMPLE, speed=5.0)
+    assert np.abs(ego[:, D] - world.road.route_d).max() < 0.6
