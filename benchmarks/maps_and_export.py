@@ -29,13 +29,13 @@ def search(scenario: Scenario | str, sut: str, folder: Path, **settings: object)
 
 
 def places(maps: list[Path]) -> Iterator[tuple[str, Scenario]]:
-    """`crosswalk` on the first site of each map at which the ego comes straight, bends left, and bends right."""
+    """`crosswalk` at each map's sharpest bend to the right, and to the left."""
     crosswalk = carla_ast.load_scenario("crosswalk")
     for path in maps:
-        first = {site.manoeuvre: site.name for site in reversed(carla_ast.sites(path, quiet=True))}
-        for manoeuvre, site in sorted(first.items()):
-            place = Place(map=str(path), site=site)
-            yield f"{path.stem} {site} {manoeuvre}", crosswalk.model_copy(update={"place": place})
+        found = sorted(carla_ast.sites(path, quiet=True), key=lambda site: round(site.course.turn(-20, 5), 2))
+        for site in (found[0], found[-1]):
+            place = Place(map=str(path), site=site.name)
+            yield f"{path.stem} {site.name} {site.manoeuvre}", crosswalk.model_copy(update={"place": place})
 
 
 def timed(label: str, *arguments: object) -> None:
@@ -64,7 +64,7 @@ def sites(maps: list[Path], folder: Path) -> None:
     for label, scenario in places(maps):
         idm = search(scenario, "idm", folder)
         files = carla_ast.export(idm, out=folder / "export", overwrite=True, quiet=True)
-        sound = search(scenario, "sound", folder, steps=100_000).summary
+        sound = search(scenario, "sound", folder).summary
         print(
             f"{label}: idm {idm.summary.kinds} kinds, {len(files)} findings exported; "
             f"sound blamed for {sound.verdicts['avoidable']} of {sound.collisions} collisions"

@@ -75,6 +75,15 @@ def test_only_a_scenario_with_a_protocol_has_fixed_tests():
         carla_ast.load_scenario("crosswalk@40")
 
 
+def test_an_ego_that_starts_past_everyone_is_refused(tmp_path):
+    file = copy_scenario("crosswalk", tmp_path / "past.yaml")
+    file.write_text(file.read_text().replace("x: [0, 10]", "x: [56.4, 90]"))
+    with pytest.raises(InputError, match="starts past every adversary"):
+        carla_ast.load_scenario(file)
+    file.write_text(file.read_text().replace("56.4", "56.3"))
+    assert carla_ast.load_scenario(file).ego.start.x == (56.3, 90)
+
+
 @pytest.mark.parametrize("name", ["crosswalk", "turn", "ncap_cpna_25@40"])
 def test_a_copy_is_the_same_scenario_wherever_it_is_moved(tmp_path, name):
     (tmp_path / "first").mkdir()

@@ -234,6 +234,11 @@ class Scenario(Strict):
             raise ValueError(f"decision_period {self.decision_period} is not a multiple of step {self.step}")
         if not self.adversaries:
             raise ValueError("actors: at least one must be an adversary")
+        lead = self.ego.start.x[0] - self.ego.length / 2 - max(actor.start.x[1] for actor in self.adversaries)
+        if self.passed_by is not None and lead >= self.passed_by:
+            raise ValueError(
+                "the ego starts past every adversary, so episodes would end at once: move it, or set passed_by: null"
+            )
         if self.place and self.road.ego_lane:
             raise ValueError("road.ego_lane: on a map the ego drives in the lane next to the kerb")
         return self
