@@ -77,7 +77,7 @@ class Blind:
 
 class Mirrored:
     def step(self, obs):
-        return Control(0.0, 0.002 * obs.ego.d)
+        return Control(0.0, 0.01 * obs.ego.d if abs(obs.ego.d) < 5 else 0.0)
 
 
 class Forgetful(Timid):

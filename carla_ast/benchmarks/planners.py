@@ -19,7 +19,7 @@ from rich.table import Table
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.benchmarks import toy_planners
 from carla_ast.campaign import Campaign
-from carla_ast.commands.run import DEFAULT_METHOD
+from carla_ast.commands.run import DEFAULT_METHOD, DEFAULT_STEPS
 from carla_ast.episodes import Episodes
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import load_scenario
@@ -38,9 +38,9 @@ Figures = Iterator[tuple[str, float, str]]  # what, how much, of which unit
 
 
 def bench_planners(out: Path, quick: bool) -> dict[str, float]:
-    """The speed-ups need two idle cores. In full it takes about twenty minutes, most of them spent waiting."""
+    """The speed-ups need two idle cores. It takes a minute if quick, and twenty in full."""
     world, table, figures = World(load_scenario("crosswalk")), Table.grid(padding=(0, 2)), {}
-    for part in (step_costs, speed_ups, kills):
+    for part in (step_costs, speed_ups, search_speed_ups, kills):
         for name, value, unit in part(world, out, quick):
             figures[name] = value
             table.add_row(name, f"{value:,.2f}".removesuffix(".00"), unit)
@@ -51,7 +51,7 @@ def bench_planners(out: Path, quick: bool) -> dict[str, float]:
 
 def step_costs(world: World, out: Path, quick: bool) -> Figures:
     """All that a step takes: the twin, both sides of the exchange, and a planner that does next to nothing."""
-    trials = _trials(world, 500 if quick else 20_000)
+    trials = _trials(world, 2000 if quick else 20_000)
     for name, (sut, workers) in _WAYS.items():
         with contextlib.closing(open_runner(Setup(world, sut), workers)) as runner:
             _play(runner, trials[:300])
@@ -63,14 +63,23 @@ def step_costs(world: World, out: Path, quick: bool) -> Figures:
 
 
 def speed_ups(world: World, out: Path, quick: bool) -> Figures:
-    """A whole default search, from starting the workers to closing them."""
-    steps = 200 if quick else 30_000
-    _search_seconds(world, {}, 1, min(steps, 3000))  # loads what the search needs
+    """Steps a second, while there are episodes for every worker."""
     for name, (load, workers) in _LOADS.items():
-        alone, together = (_search_seconds(world, load, count, steps) for count in (1, workers))
-        yield f"{name}: 1 worker", alone, "s"
-        yield f"{name}: {workers} workers", together, "s"
-        yield f"{name}: speed-up", alone / together, "times"
+        rates = []
+        for count in (1, workers):
+            trials = _trials(world, (20 if quick else 60) * count)
+            with contextlib.closing(open_runner(Setup(world, _CLASS, load), count)) as runner:
+                _play(runner, trials[:count])
+                began = time.perf_counter()
+                rates.append(_play(runner, trials).calls.sum() / (time.perf_counter() - began))
+        yield f"{name}: {workers} workers", rates[1] / rates[0], f"times the {rates[0]:.0f} steps a second of one"
+
+
+def search_speed_ups(world: World, out: Path, quick: bool) -> Figures:
+    """A whole default search, from starting the workers to closing them."""
+    for name, (load, workers) in {} if quick else _LOADS.items():
+        together, alone = (_search_seconds(world, load, count) for count in (workers, 1))
+        yield f"{name}: {workers} workers, whole search", alone / together, f"times as fast as the {alone:.0f} s of one"
 
 
 def kills(world: World, out: Path, quick: bool) -> Figures:
@@ -115,8 +124,10 @@ def _play(runner: Runner, trials: Trials) -> Episodes:
     return Episodes.join([played.episodes for played in runner.play(trials)])
 
 
-def _search_seconds(world: World, load: dict[str, Any], workers: int, steps: int) -> float:
-    settings = Settings(scenario=world.scenario.name, sut=_CLASS, method=DEFAULT_METHOD, steps=steps, workers=workers)
+def _search_seconds(world: World, load: dict[str, Any], workers: int) -> float:
+    settings = Settings(
+        scenario=world.scenario.name, sut=_CLASS, method=DEFAULT_METHOD, steps=DEFAULT_STEPS, workers=workers
+    )
     began = time.perf_counter()
     with Campaign(Setup(world, _CLASS, load), settings) as campaign:
         campaign.conduct()
