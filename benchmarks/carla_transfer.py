@@ -5,6 +5,7 @@ Without --server it runs against the stand-in from tests/.
 
 import argparse
 import contextlib
+import dataclasses
 import os
 import sys
 import tempfile
@@ -17,10 +18,12 @@ from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
+from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import Check
 
 PLANNERS = ["idm", "near_side_only", "static_filter", "fast_filter", "late", "parallel"]
 TIMED_EPISODES = 100
+SAMPLE = 20  # stored failures of each run, beside its findings' examples
 
 
 def share(checks: list[Check]) -> str:
@@ -36,15 +39,23 @@ def row(name: str, checks: list[tuple[bool, Check]]) -> str:
     return f"| {name} | {share(findings)} | {share(replays)} | {share(closed_loop)} | {worst:.3f} m |"
 
 
+def sampled(run: Run) -> Run:
+    numbers = np.random.default_rng(0).permutation([entry.episode for entry in run.failures])[:SAMPLE]
+    kept = {*numbers.tolist(), *(finding.example for finding in run.summary.findings)}
+    for finding in run.summary.findings:
+        finding.episodes = sorted(kept.intersection(finding.episodes))
+    return dataclasses.replace(run, entries={number: run.entries[number] for number in kept})
+
+
 def transfer(scenario: str | Path, server: str, options: argparse.Namespace, folder: Path) -> None:
-    print("| Planner | Findings | Stored failures | The policy's failures | Walker's worst RMS error |")
+    print("| Planner | Findings | Sampled failures | The policy's failures | Walker's worst RMS error |")
     everything = []
     for sut in options.planners:
         checks = []
         for seed in options.seeds:
             run = carla_ast.run(scenario, sut, steps=options.steps, seed=seed, out=folder, overwrite=True, quiet=True)
-            result = carla_ast.validate(run, servers=[server], repeats=1, all_failures=options.all, quiet=True)
             examples = {finding.example for finding in run.summary.findings}
+            result = carla_ast.validate(sampled(run), servers=[server], repeats=1, all_failures=True, quiet=True)
             checks += [(check.episode in examples, check) for check in result.checks]
         print(row(sut, checks), flush=True)
         everything += checks
@@ -70,7 +81,6 @@ def main() -> None:
     parser.add_argument("--planners", nargs="*", default=PLANNERS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--steps", type=int, default=30_000)
-    parser.add_argument("--all", action="store_true", help="every stored failure, not only each finding's example")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
         folder, server = Path(stack.enter_context(tempfile.TemporaryDirectory())), options.server

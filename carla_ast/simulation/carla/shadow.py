@@ -40,7 +40,7 @@ class ShadowedSimulator(Simulator):
         frame[:, MOTION] = self._with_headings(np.array(motions), frame)
         for state in frame:
             locate(self.world.stage, state, state[S])
-        self._tick_before = frame[:, MOTION].copy()
+        self._tick_before = self._last_reported = frame[:, MOTION].copy()
 
     def _aim(self, rows: Array) -> tuple[list[Motion], list[Motion]]:
         """Where each actor should be now, and at the end of the step."""
@@ -56,7 +56,11 @@ class ShadowedSimulator(Simulator):
     def _record_step(self, ticks: list[list[Motion]]) -> None:
         step = self.episodes.steps[0]
         before, after = self.episodes.states[0, step : step + 2]
-        track = np.array([self._tick_before, before[:, MOTION], *ticks])
+        reported = np.array([self._last_reported, *ticks])
+        self._last_reported, seen = reported[-1], reported[1:].copy()
+        # A walker reports its mean velocity over the tick, which is half a tick old.
+        seen[:, self._walkers, VELOCITY] += np.diff(reported[:, self._walkers, VELOCITY], axis=0) / 2
+        track = np.array([self._tick_before, before[:, MOTION], *seen])
         self._tick_before = track[-2]
         after[:, MOTION] = self._with_headings(self._end_of_step(track), before)
         gained = np.hypot(after[:, VX], after[:, VY]) - np.hypot(before[:, VX], before[:, VY])

@@ -40,15 +40,19 @@ class WalkerTracker:
 
     def __init__(self, response: WalkerResponse) -> None:
         self.response = response
+        self.last: tuple[float, float] | None = None
 
     def velocity(self, actual: Motion, now: Motion, then: Motion, tick: float) -> tuple[float, float]:
         """The command that takes the walker from `actual` to `then` in a tick, when it should have been at `now`."""
         error_x, error_y = now.x - actual.x, now.y - actual.y
         pull = min(self.POSITION_GAIN, self.MAX_CATCH_UP / max(math.hypot(error_x, error_y), 1e-9))
+        # A walker covers a whole tick at its new velocity, so that is to be the mean of the wanted ones.
+        vx, vy = (now.vx + then.vx) / 2, (now.vy + then.vy) / 2
+        (last_vx, last_vy), self.last = self.last or (vx, vy), (vx, vy)
         lead = self.response.lag / tick
         return (
-            (then.vx + lead * (then.vx - now.vx) + pull * error_x) / self.response.gain,
-            (then.vy + lead * (then.vy - now.vy) + pull * error_y) / self.response.gain,
+            (vx + lead * (vx - last_vx) + pull * error_x) / self.response.gain,
+            (vy + lead * (vy - last_vy) + pull * error_y) / self.response.gain,
         )
 
 
