@@ -19,7 +19,6 @@ from rich.table import Table
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.benchmarks import toy_planners
 from carla_ast.campaign import Campaign
-from carla_ast.commands.run import DEFAULT_METHOD, DEFAULT_STEPS
 from carla_ast.episodes import Episodes
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import load_scenario
@@ -126,7 +125,7 @@ def _play(runner: Runner, trials: Trials) -> Episodes:
 
 def _search_seconds(world: World, load: dict[str, Any], workers: int) -> float:
     settings = Settings(
-        scenario=world.scenario.name, sut=_CLASS, method=DEFAULT_METHOD, steps=DEFAULT_STEPS, workers=workers
+        scenario=world.scenario.name, sut=_CLASS, method="guided", steps=30_000, workers=workers
     )
     began = time.perf_counter()
     with Campaign(Setup(world, _CLASS, load), settings) as campaign:

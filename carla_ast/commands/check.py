@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.table import Table
 
 from carla_ast.campaign import Campaign
@@ -25,6 +26,7 @@ from carla_ast.summary import Settings
 from carla_ast.validation import validated
 
 _PROBES_EACH, _PROBES_IN_ALL, _MOST_PROBES = 12, 400, 10_000
+_EMPTY_ROAD_TRIES = 3
 
 
 def check(
@@ -77,11 +79,14 @@ def check(
 def _tries_empty_road(setup: Setup, settings: Settings) -> tuple[bool, int]:
     """Whether the planner drives there, and the steps that it took to see."""
     world = easy_world(setup.world)
+    steps, fault = 0, ""
     with closing(open_runner(replace(setup, world=world), min(settings.workers, 1), settings.ray)) as runner:
-        (played,) = runner.play(easy_trials(world)[[EMPTY]])
-    if played.faults and not played.episodes.steps[0]:
-        raise PlannerError(f"The planner failed at its first step, on an empty road:\n{played.faults[0]}")
-    return is_driving(world, mean_pace(played.episodes, 0)), int(played.episodes.calls[0])
+        for seed in range(_EMPTY_ROAD_TRIES):  # a planner that fails now and then still has its cases tried
+            (played,) = runner.play(replace(easy_trials(world)[[EMPTY]], seeds=np.array([seed])))
+            steps += int(played.episodes.calls[0])
+            if not (fault := played.faults.get(0, "")):
+                return is_driving(world, mean_pace(played.episodes, 0)), steps
+    raise PlannerError(f"The planner fails even on an empty road:\n{fault}")
 
 
 def _print(result: CheckResult, folder: Path | None) -> None:

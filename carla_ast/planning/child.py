@@ -16,6 +16,8 @@ from carla_ast.planning.decider import Hung, Killed, Lost
 
 _CHUNK = 1 << 16
 _TAIL_BYTES, _TAIL_LINES = 8000, 30
+# What a Python planner's crash dump says of us
+_OUR_LINES = (f'  File "{Path(__file__).parent}{os.sep}', '  File "<string>"', "Extension modules:")
 _GLANCE = 200  # ms between checks that it still lives, since its own children may hold its pipes open
 _LAST_WORDS, _GRACE = 0.5, 3.0  # s for which we wait on a process that is dying, and on one that was asked to leave
 
@@ -78,7 +80,8 @@ class Child:
         self.close(grace=0.0)
         if self._log:
             append_to_log(self._log, f"[carla-ast] {cause}\n".encode())
-        tail = self._tail.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+        lines = self._tail.decode(errors="replace").strip().splitlines()
+        tail = [line for line in lines if not line.startswith(_OUR_LINES)][-_TAIL_LINES:]
         return BrokenError(kind("\n".join([*tail, cause])))
 
     def signal(self, number: int) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import os
+import signal
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -25,18 +26,27 @@ try:
 except ImportError:
     raise InputError("--ray needs Ray: pip install 'carla-ast[ray]'.") from None
 
-_CONNECT_SECONDS, _PLACEMENT_SECONDS = 5, 600
+_CONNECT_SECONDS, _PLACEMENT_SECONDS = 5, 120
 
 
 def open_cluster(setup: Setup, workers: int, address: str) -> Pool:
     """Joins the cluster at `address`, unless this process has joined one. It never starts one."""
-    if not ray.is_initialized():
-        _check_listening(address)
-        try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (OSError, RuntimeError, ValueError) as error:
-            raise SimulatorError(f"Cannot join the Ray cluster at {address}: {error}") from None
-    return Pool(setup.world, lambda: RayWorker(setup), workers)
+    try:
+        if not ray.is_initialized():
+            _join(address)
+        if workers > (cpus := ray.cluster_resources().get("CPU", 0)):
+            raise InputError(f"--workers is {workers}, but the Ray cluster has {cpus:.0f} CPUs, and each takes one.")
+        return Pool(setup.world, lambda: RayWorker(setup), workers)
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise SimulatorError(f"Cannot start workers on the Ray cluster at {address}: {error}") from None
+
+
+def _join(address: str) -> None:
+    _check_listening(address)
+    on_termination = signal.getsignal(signal.SIGTERM)
+    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    if signal.getsignal(signal.SIGTERM) != on_termination:  # Ray's own handler exits without saving the run
+        signal.signal(signal.SIGTERM, on_termination)
 
 
 def _check_listening(address: str) -> None:
