@@ -122,15 +122,25 @@ def test_ppo_learns_logs_and_goes_on_from_its_policy(tmp_path):
     assert warm.summary.verdicts["avoidable"] > 0.3 * warm.summary.episodes
 
 
-class Breaks:
+class NeverStarts(Counting):
+    def reset(self, scene):
+        raise RuntimeError("no map")
+
+
+class Breaks(Counting):
     def step(self, obs):
+        super().step(obs)
         return Control(math.nan if obs.time > 1 else 0.0)
 
 
-def test_a_planners_fault_is_reported_and_its_calls_counted(tmp_path):
-    with pytest.raises(PlannerError, match="episode 0"):
-        carla_ast.run("cut_in", Breaks, method="ppo", method_args={"curriculum": 0}, out=tmp_path, quiet=True)
-    assert carla_ast.load_run(tmp_path).summary.planner_steps == 16 * 12
+@pytest.mark.parametrize("sut", [Breaks, NeverStarts])
+def test_a_planners_fault_is_reported_and_its_calls_counted(tmp_path, sut):
+    Counting.calls = 0
+    with pytest.raises(PlannerError, match="failed in episode"):
+        carla_ast.run("cut_in", sut, method="ppo", method_args={"curriculum": 0}, steps=2000, out=tmp_path, quiet=True)
+    summary = carla_ast.load_run(tmp_path).summary
+    assert summary.planner_steps == Counting.calls
+    assert summary.planner_faults > 0
 
 
 def test_tuning_starts_from_the_defaults_and_saves_every_trial(tmp_path):

@@ -58,7 +58,7 @@ class _Reinforcement(Method):
         return wanted
 
     def search(self, job: Job) -> Policy:
-        stages = [(StaticTarget, self.curriculum), ("idm", int(self.curriculum * _IDM_SHARE))]
+        stages: dict[str | type, int] = {StaticTarget: self.curriculum, "idm": int(self.curriculum * _IDM_SHARE)}
         logs: list[KVWriter] = []
         if self.tensorboard and job.folder:
             logs.append(TensorBoardOutputFormat(str(job.folder / "tensorboard" / time.strftime("%Y%m%d-%H%M%S"))))
@@ -68,7 +68,7 @@ class _Reinforcement(Method):
             DenseReward(),
             environments=self.environments,
             hidden=(self.width, self.width),
-            rehearsals=[Rehearsal(sut, length, DenseReward()) for sut, length in stages if length and not job.policy],
+            rehearsals=[] if job.policy else [Rehearsal(sut, n, DenseReward()) for sut, n in stages.items() if n],
             logs=logs,
             device="cpu" if self.device == "auto" and self.width < _WIDE else self.device,
             learning_rate=self.learning_rate,
