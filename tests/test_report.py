@@ -91,6 +91,15 @@ def test_a_partial_run_says_so_and_how_to_go_on(run):
     assert "This run is partial" not in carla_ast.report(run).read_text(encoding="utf-8")
 
 
+def test_a_resumed_runs_metrics_are_not_passed_off_as_the_whole_runs(run):
+    assert "Over all the episodes" in carla_ast.report(run).read_text(encoding="utf-8")
+    resumed = carla_ast.run(
+        out=run.folder, resume=True, method="random", steps=run.summary.settings.steps + 500, quiet=True
+    )
+    title = f"Over the last {resumed.summary.episodes - run.summary.episodes} episodes"
+    assert title in (run.folder / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("discoveries", "advice"),
     [

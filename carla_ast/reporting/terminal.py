@@ -7,7 +7,6 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from carla_ast.judging.run_metrics import RunMetrics
 from carla_ast.reporting.wording import (
     ACQUITTALS,
     SPREAD,
@@ -16,6 +15,7 @@ from carla_ast.reporting.wording import (
     effort,
     headline,
     kmh,
+    metrics_title,
     number,
     outlook,
     paper_metrics,
@@ -55,7 +55,7 @@ def print_summary(run: Run) -> None:
     console.print(effort(summary))
     tables = [_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)]
     if (run.world.bodies["kind"][run.world.adversaries] == VEHICLE).any():
-        tables.append(_metrics(summary.metrics))
+        tables.append(_metrics(summary))
     for table in tables:
         if table.row_count:
             console.print()
@@ -96,12 +96,12 @@ def _acquittals(summary: Summary) -> Table:
     return table if summary.collisions else _table()
 
 
-def _metrics(metrics: RunMetrics | None) -> Table:
-    table = _table("Over all the episodes", *SPREAD)
-    if metrics:
+def _metrics(summary: Summary) -> Table:
+    table = _table(metrics_title(summary), *SPREAD)
+    if metrics := summary.metrics:
         for title, spread in metrics.rows():
             table.add_row(title, *(number(value) for _, value in spread))
-        table.add_row("Near misses, in all", number(metrics.near_misses))
+        table.add_row("Near misses", number(metrics.near_misses))
     return table
 
 

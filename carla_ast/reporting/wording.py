@@ -82,6 +82,12 @@ def paper_metrics(result: Evaluation) -> list[tuple[str, str, str]]:
     ]
 
 
+def metrics_title(summary: Summary) -> str:
+    """The metrics of a resumed run begin where it was resumed."""
+    measured = summary.metrics.episodes if summary.metrics else 0
+    return f"Over the last {count(measured, 'episode')}" if measured < summary.episodes else "Over all the episodes"
+
+
 def outlook(summary: Summary) -> str:
     """Whether more budget would help."""
     if not summary.kinds:
