@@ -202,7 +202,7 @@ def test_a_town_is_named_to_scenario_runner_and_shipped_to_esmini(tmp_path, monk
     hill = road(extra=marked_crosswalk(100), elevation='<elevation s="0" a="20" b="0" c="0" d="0"/>')
     (tmp_path / "Town42.xodr").write_text(network(hill, root='<OpenDRIVE xmlns="http://example.org/odr">'))
     monkeypatch.chdir(tmp_path)
-    run = one_episode(street(place={"map": "Town42"}))
+    run = one_episode(street(place={"map": "Town42"}, actors=street().actors[:1]))
     root = ElementTree.parse(exported(run, tmp_path / "carla", player="scenario-runner"))
     assert root.find(".//LogicFile").get("filepath") == "Town42"
     assert float(root.find(".//Private[@entityRef='pedestrian_1']//WorldPosition").get("z")) + 0.2 >= 21.2
