@@ -55,6 +55,12 @@ def test_no_server(folder):
     assert not list(folder.glob("validation*"))
 
 
+def test_a_misspelt_option_is_refused_before_any_server_is_tried(tmp_path):
+    arguments = {"server": f"127.0.0.1:{free_port()}", "time_out": 5}
+    with pytest.raises(carla_ast.InputError, match="time_out"):
+        carla_ast.run("crosswalk", "idm", simulator="carla", simulator_args=arguments, out=tmp_path)
+
+
 def test_something_else_on_the_port(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(carla_ast.SimulatorError, match="not answer"):
         carla_ast.calibrate(port=mute.getsockname()[1], out=tmp_path / "fitted.yaml", timeout=0.3)

@@ -114,8 +114,8 @@ def test_a_walker_steps_onto_a_maps_pavement(server):
 
 def test_a_policy_is_trained_further_in_carla_within_the_budget(server, searched, tmp_path):
     arguments = {"simulator": "carla", "simulator_args": {"server": server}, "policy": searched.folder}
-    run = carla_ast.run("crosswalk", "late", steps=300, method_args=QUICK, out=tmp_path, quiet=True, **arguments)
-    assert 150 < run.summary.planner_steps <= 300
+    run = carla_ast.run("crosswalk", "late", steps=200, method_args=QUICK, out=tmp_path, quiet=True, **arguments)
+    assert 100 < run.summary.planner_steps <= 200
     assert run.policy
     assert not run.summary.partial
     assert carla_ast.load_run(tmp_path).world.scenario.ego.length == pytest.approx(4.89, abs=0.02)

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import carla_ast
-from carla_ast.episodes import Episodes
+from carla_ast.episodes import Ending, Episodes
 from carla_ast.simulation.carla.checks import path_error
 from carla_ast.simulation.carla.link import parse_servers
+from carla_ast.simulation.carla.video import film_episode
 from carla_ast.state import X, Y
 from carla_ast.storage.validation_file import load_validation
 
@@ -48,10 +49,9 @@ def test_a_sound_planner_does_not_reproduce_them_and_earlier_results_stay(server
     assert load_validation(folder) == own
 
 
-@pytest.mark.parametrize("view", ["chase", "top"])
-def test_a_video_lasts_the_episode_and_is_captioned(server, folder, view):
+def test_a_video_lasts_the_episode_and_is_captioned(server, folder):
     (folder / "policy.safetensors").unlink()
-    result = carla_ast.validate(folder, *host_and_port(server), findings=[1], repeats=1, video=view, quiet=True)
+    result = carla_ast.validate(folder, *host_and_port(server), findings=[1], repeats=1, video="chase", quiet=True)
     duration = pq.read_table(folder / result.folder / "episodes.parquet")["duration"][0].as_py()
     film = cv2.VideoCapture(str(folder / result.checks[0].video))
     count = film.get(cv2.CAP_PROP_FRAME_COUNT)
@@ -59,14 +59,22 @@ def test_a_video_lasts_the_episode_and_is_captioned(server, folder, view):
     assert (film.read()[1][:50].min(axis=2) > 180).sum() > 300  # white writing
 
 
+def test_without_pictures_the_video_is_drawn_from_above(searched, tmp_path):
+    record = searched.failures[0].record
+    first_step = record._replace(steps=np.array([1]), endings=np.array([Ending.ABANDONED]), struck=np.array([0]))
+    film_episode(searched.world, first_step.single(0), tmp_path / "top.mp4", "", [], 0.05)
+    _, picture = cv2.VideoCapture(str(tmp_path / "top.mp4")).read()
+    assert picture[60:].std() > 10  # a road with something on it
+
+
 @only_on_the_stand_in
 def test_servers_share_the_work_and_a_lost_ones_episode_is_played_again(folder, searched, stand_in, caplog):
     with StandIn() as doomed:
         doomed.inject(die_after_ticks=1300)
         servers = [stand_in.address, doomed.address]
-        result = carla_ast.validate(folder, servers=servers, repeats=2, timeout=2, quiet=True)
+        result = carla_ast.validate(folder, servers=servers, repeats=3, timeout=2, quiet=True)
         assert doomed.process.poll() == 1
-    assert [len(check.attempts) for check in result.checks] == [2] * 2 * len(searched.summary.findings)
+    assert [len(check.attempts) for check in result.checks] == [3] * 2 * len(searched.summary.findings)
     assert f"CARLA at {doomed.address}" in caplog.text
     assert next_user_finds(stand_in.address) == AS_STARTED
 

@@ -52,7 +52,9 @@ def policy_cases(run: Run, failures: dict[int, int | None], setup: Setup) -> lis
     with contextlib.ExitStack() as stack:
         twin = None
         if not lives_in_carla(setup.sut):
-            twin = stack.enter_context(contextlib.closing(Setup(run.world, setup.sut, setup.sut_args).open()))
+            twin = stack.enter_context(
+                contextlib.closing(Setup(run.world, setup.sut, setup.sut_args).open(isinstance(setup.sut, str)))
+            )
         for episode, finding in failures.items():
             entry = run.entries[episode]
             aim = entry.record.starts, entry.record.seeds, np.array([entry.kind])

@@ -17,10 +17,11 @@ from carla_ast.search.pool import Pool
 from carla_ast.search.runner import Played
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
+from carla_ast.validation import validated
 
-from .link import DEFAULT_SERVER, parse_servers
+from .link import parse_servers
 from .plan import Address
-from .simulator import CarlaSimulator
+from .simulator import CarlaSimulator, Options
 
 Job = TypeVar("Job")
 
@@ -35,14 +36,15 @@ class Servers:
     """Those in `setup.simulator_args`, each lent to one thread at a time."""
 
     def __init__(self, setup: Setup) -> None:
-        addresses = parse_servers(setup.simulator_args.get("server", DEFAULT_SERVER))
+        options = validated(Options, dict(setup.simulator_args), "--simulator-arg")
+        addresses = parse_servers(options.server)
         self.simulators: list[CarlaSimulator] = []
         self._alive = len(addresses)
         self._idle: queue.SimpleQueue[CarlaSimulator | SimulatorError] = queue.SimpleQueue()
         self._threads, self._lock = ThreadPoolExecutor(len(addresses)), threading.Lock()
 
         def open_one(address: Address) -> None:
-            own = replace(setup, simulator_args={**setup.simulator_args, "server": str(address)})
+            own = replace(setup, simulator_args=options.model_dump() | {"server": str(address)})
             simulator = cast(CarlaSimulator, own.open(isolated=isinstance(setup.sut, str)))
             self.simulators.append(simulator)
             self._idle.put(simulator)

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import threading
-from collections.abc import Sequence
 from typing import Any
 
 from carla_ast.episodes import Ending
@@ -14,6 +13,7 @@ from carla_ast.scenario.road_frame import route_point
 from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World
 from carla_ast.state import ACCELERATION, EGO, HEADING, Array
+from carla_ast.validation import Strict, validated
 
 from .blueprints import boxes_of, parts_of, with_fields
 from .link import DEFAULT_SERVER, DEFAULT_TIMEOUT, Link, parse_servers
@@ -27,38 +27,31 @@ from .shadow import POSITION, ShadowedSimulator, motions_in
 _ONE_LOAD_AT_A_TIME = threading.Lock()
 
 
+class Options(Strict):
+    server: str | list[str] = DEFAULT_SERVER
+    timeout: float = DEFAULT_TIMEOUT
+    reload: bool = False  # the world, before each episode
+    camera: bool = False  # turns rendering on, for `film`
+
+
 class CarlaSimulator(ShadowedSimulator):
-    """Episodes on one server. `reload` reloads its world before each; `camera` turns rendering on, for `film`."""
+    """Episodes on one server."""
 
     @classmethod
-    def fit(
-        cls,
-        scenario: Scenario,
-        sut: PlannerSpec,
-        server: str | Sequence[str] = DEFAULT_SERVER,
-        timeout: float = DEFAULT_TIMEOUT,
-        **_: Any,
-    ) -> Scenario:
+    def fit(cls, scenario: Scenario, sut: PlannerSpec, **options: Any) -> Scenario:
         """The scenario with CARLA's own boxes and, for a planner that lives there, with a step for each tick."""
-        with contextlib.closing(Link(parse_servers(server)[0], timeout)) as link:
+        chosen = validated(Options, options, "--simulator-arg")
+        with contextlib.closing(Link(parse_servers(chosen.server)[0], chosen.timeout)) as link:
             boxes = boxes_of(scenario, link.call("boxes", parts_of(scenario)))
         if not lives_in_carla(sut):
             return with_fields(scenario, boxes)
         period = scenario.step * scenario.decide_every
         return with_fields(scenario, boxes, step=scenario.step / _ticks_in(scenario.step), decision_period=period)
 
-    def __init__(
-        self,
-        world: World,
-        driver: Driver,
-        *,
-        server: str = DEFAULT_SERVER,
-        timeout: float = DEFAULT_TIMEOUT,
-        reload: bool = False,
-        camera: bool = False,
-    ) -> None:
+    def __init__(self, world: World, driver: Driver, **options: Any) -> None:
         super().__init__(world, driver, _ticks_in(world.scenario.step))
-        self.reload = reload
+        chosen = validated(Options, options, "--simulator-arg")
+        self.reload = chosen.reload
         self.film = False  # keep a picture of each tick of the next episodes in `pictures`
         self.pictures: list[bytes] = []
         self.called_off = False  # another thread may set this, to end the episode in flight
@@ -67,9 +60,9 @@ class CarlaSimulator(ShadowedSimulator):
             if self.ticks > 1:
                 raise InputError(f"A planner that lives in CARLA is called at each tick: set the step to {TICK} s.")
             agent, driver.in_carla = driver.agent, True
-        self.link = Link(parse_servers(server)[0], timeout)
+        self.link = Link(parse_servers(chosen.server)[0], chosen.timeout)
         try:
-            set_stage(self.link, world, self.tick, camera or bool(agent and agent.needs_rendering), agent)
+            set_stage(self.link, world, self.tick, chosen.camera or bool(agent and agent.needs_rendering), agent)
         except BaseException:
             self.link.close()
             raise
