@@ -27,7 +27,7 @@ class ManoeuvreSpace:
         self.size = self.first_leg + len(world.adversaries) * LEGS * LEG_GENES
         self.ego_genes = 1 + np.arange(self._open[EGO].sum())
         self._walks = world.bodies["kind"][world.adversaries] == PEDESTRIAN
-        spans = np.array([self._leg_spans(actor) for actor in world.adversaries])
+        spans = np.array([self._leg_spans(actor) for actor in world.adversaries.tolist()])
         self._leg_low, self._leg_range = spans[:, None, :, 0], np.ptp(spans, axis=-1)[:, None]
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
