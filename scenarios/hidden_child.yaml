@@ -17,8 +17,8 @@ actors:
     radius: 0.2
     height: 1.15      # picks a child's model in CARLA and in exports
     max_acceleration: 2
-    start: {x: [49.5, 50.5], y: [0, 0.8], vy: [0, 0.5]}
+    start: {x: [49.5, 50.5], y: [-0.4, 0.4], vy: [0, 0.5]}
     area: {x: [35, 65], y: [-1, 11]}
-  - {kind: obstacle, x: 41, y: 0.9}
-  - {kind: obstacle, x: 46.5, y: 0.9}
-  - {kind: obstacle, x: 54.5, y: 0.9}
+  - {kind: obstacle, x: 41, y: 0.3}
+  - {kind: obstacle, x: 46.5, y: 0.3}
+  - {kind: obstacle, x: 54.5, y: 0.3}
