@@ -2,14 +2,25 @@
 
 from carla_ast.compiled import kernel
 from carla_ast.episodes import Episodes
+from carla_ast.errors import InputError
 from carla_ast.geometry import clip
+from carla_ast.planning.driver import Driver
 from carla_ast.scenario.road_frame import world_vector
+from carla_ast.scenario.world import World
 from carla_ast.simulation.motion import grip, mass, roll, walk
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.state import EGO, OBSTACLE, PEDESTRIAN, Array, S, Stage
 
 
 class Twin(Simulator):
+    def __init__(self, world: World, driver: Driver) -> None:
+        if reason := getattr(driver, "needs_carla_because", None):
+            raise InputError(
+                f"This planner needs CARLA: {reason}, and the twin has no such thing. "
+                "Pass --simulator carla, or try another planner's findings on it with `validate DIR --sut`."
+            )
+        super().__init__(world, driver)
+
     def _spawn(self, rows: Array) -> None:
         """The record is all the state that the twin has."""
 
