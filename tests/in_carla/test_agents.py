@@ -31,6 +31,7 @@ def test_the_twin_says_why_it_cannot_run_them(sut, tmp_path):
     arguments = {"agent": str(HERE / "leaderboard_agent.py")} if sut == "carla-leaderboard" else {}
     with pytest.raises(carla_ast.InputError, match=r"needs CARLA: .+ --simulator carla"):
         carla_ast.run("crosswalk", sut, sut_args=arguments, out=tmp_path / "run", quiet=True)
+    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize(("fault", "said"), [("raise", "ZeroDivisionError"), ("abort", "SIGABRT")])

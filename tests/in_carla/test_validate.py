@@ -70,7 +70,7 @@ def test_without_pictures_the_video_is_drawn_from_above(searched, tmp_path):
 @only_on_the_stand_in
 def test_servers_share_the_work_and_a_lost_ones_episode_is_played_again(folder, searched, stand_in, caplog):
     with StandIn() as doomed:
-        doomed.inject(die_after_ticks=1300)
+        doomed.inject(die_after_ticks=1200)  # in its first episode
         servers = [stand_in.address, doomed.address]
         result = carla_ast.validate(folder, servers=servers, repeats=3, timeout=2, quiet=True)
         assert doomed.process.poll() == 1

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from carla_ast.errors import InputError
 from carla_ast.planning.contract import Observations
 from carla_ast.planning.driver import Driver
 from carla_ast.planning.loading import PlannerSpec
@@ -16,19 +15,14 @@ from .plan import Agent
 class Resident(Driver):
     """To the record it is a driver like any other, whose calls are counted. `CarlaSimulator` starts its `agent`."""
 
-    needs_carla_because: str
+    needs_carla_because: str  # the twin refuses it with this reason
 
     def __init__(self, world: World, agent: Agent) -> None:
         super().__init__(world)
         self.agent = agent
-        self.in_carla = False
 
     def _reset(self, slots: Array, seeds: Array) -> None:
-        if not self.in_carla:
-            raise InputError(
-                f"This planner needs CARLA: {self.needs_carla_because}, and the twin has no such thing. "
-                "Pass --simulator carla, or try another planner's findings on it with `validate DIR --sut`."
-            )
+        """The agent is prepared when the ego is spawned."""
 
     def _decide(self, seen: Observations) -> Array:
         return np.zeros((len(seen.slots), 2))

@@ -59,7 +59,7 @@ class CarlaSimulator(ShadowedSimulator):
         if isinstance(driver, Resident):
             if self.ticks > 1:
                 raise InputError(f"A planner that lives in CARLA is called at each tick: set the step to {TICK} s.")
-            agent, driver.in_carla = driver.agent, True
+            agent = driver.agent
         self.link = Link(parse_servers(chosen.server)[0], chosen.timeout)
         try:
             set_stage(self.link, world, self.tick, chosen.camera or bool(agent and agent.needs_rendering), agent)
