@@ -151,11 +151,14 @@ def test_the_three_stages_learn_to_collide_and_the_teacher_matters(crosswalk):
     assert untaught.evaluation.collision_rate <= 0.4
 
 
-def test_demonstrations_serve_another_planner_at_no_cost(crosswalk, tmp_path):
+def test_demonstrations_serve_another_planner_without_being_played_again(tmp_path):
     arguments = {"episodes": 0, "cloning": False}
     carla_ast.run("crosswalk", "idm", method="paper", method_args=arguments, out=tmp_path, quiet=True)
-    summary = conducted(crosswalk, "paper", 30_000, "fvdm", demonstrations=str(tmp_path), episodes=0)
-    assert summary.episodes == 100
+    arguments = {"episodes": 0, "demonstrations": str(tmp_path)}
+    again = {"out": tmp_path, "overwrite": True, "quiet": True}
+    run = carla_ast.run("crosswalk", "idm_conservative", method="paper", method_args=arguments, **again)
+    summary = run.summary
+    assert not any(entry.adversary.endswith("_demonstration") for entry in run.entries.values())
     assert summary.evaluation.collision_rate >= 0.5
 
 

@@ -46,6 +46,7 @@ class ThreeStages(LlmSettings):
     sorting: bool = True
     episodes: int | None = Field(None, ge=0)  # of self-imitation; until the budget is spent, unless given
     noise: float = Field(0.5, ge=0, le=10)
+    _stored: tuple[World, Episodes]
 
     @field_validator("demonstrations", mode="before")
     @classmethod
@@ -55,9 +56,12 @@ class ThreeStages(LlmSettings):
         return given
 
     @model_validator(mode="after")
-    def _one_teacher(self) -> "ThreeStages":
-        if self.model and isinstance(self.demonstrations, Path):
-            raise ValueError("give a model or a folder of demonstrations, not both")
+    def _read_stored(self) -> "ThreeStages":
+        """Now, before --overwrite clears a folder that may be the same one."""
+        if isinstance(self.demonstrations, Path):
+            if self.model:
+                raise ValueError("give a model or a folder of demonstrations, not both")
+            self._stored = stored_demonstrations(self.demonstrations)
         return self
 
     def search(self, job: Job) -> Policy:
@@ -72,7 +76,7 @@ class ThreeStages(LlmSettings):
 
     def _demonstrations(self, job: Job) -> tuple[World, Episodes]:
         if isinstance(self.demonstrations, Path):
-            return stored_demonstrations(self.demonstrations)
+            return self._stored
         if self.model:
             from .llm.plan_teacher import PlanTeacher  # here, since the client is slow to import
             from .llm.step_teacher import StepTeacher

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.pool import ThreadPool  # its threads are daemons, so Ctrl-C does not wait for a slow model
@@ -25,6 +26,8 @@ class Model:
         self._asked = self._cached = self._decisions = self._out_of_limits = 0
         self._reasons: list[str] = []  # one for each unreadable answer
         self._error: LlmError | None = None
+        self._threads = ThreadPool(settings.concurrency)
+        weakref.finalize(self, self._threads.terminate)
 
     def ask(
         self, prompts: Sequence[str], read: Callable[[str], Reading], exceeds: Callable[[int, Reading], bool]
@@ -38,16 +41,19 @@ class Model:
                         readings[prompt] = read(cache.get(self._request(prompt)) or "")
                 self._cached += len(readings)
                 fresh = [prompt for prompt in dict.fromkeys(prompts) if prompt not in readings]
-                with ThreadPool(min(len(fresh), self._settings.concurrency) or 1) as threads:
-                    for prompt, answer in threads.imap_unordered(lambda each: (each, self._answer(each, read)), fresh):
-                        if answer is not None:
-                            cache.put(self._request(prompt), answer)
-                            readings[prompt], self._asked = read(answer), self._asked + 1
+                arrivals = self._threads.imap_unordered(lambda each: (each, self._answer(each, read)), fresh)
+                for prompt, answer in arrivals:
+                    if answer is not None:
+                        cache.put(self._request(prompt), answer)
+                        readings[prompt], self._asked = read(answer), self._asked + 1
             if self._error:
                 raise self._error
             self._decisions += len(prompts)
             self._out_of_limits += sum(exceeds(index, readings[prompt]) for index, prompt in enumerate(prompts))
             return [readings[prompt] for prompt in prompts]
+        except BaseException:
+            self._error = self._error or LlmError("Interrupted.")  # so that the calls still waiting are not made
+            raise
         finally:
             self._take_notes()
 

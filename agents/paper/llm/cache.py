@@ -14,6 +14,7 @@ class AnswerCache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         database.execute("PRAGMA synchronous = OFF")
+        database.execute("PRAGMA journal_mode = PERSIST")
         database.execute("CREATE TABLE IF NOT EXISTS answers (request TEXT PRIMARY KEY, answer TEXT)")
 
     def get(self, request: str) -> str | None:
