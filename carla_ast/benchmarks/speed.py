@@ -33,6 +33,8 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
 from carla_ast.storage.atomic import replacing
 
+Draw = Callable[[World, np.random.Generator], Trials]
+
 _BATCH = 1024
 _REPEATS = 5
 
@@ -79,7 +81,7 @@ def bench_speed(out: Path, quick: bool = False) -> list[Figure]:
         draft.write_text(json.dumps(machine | {"figures": list(map(asdict, figures))}, indent=1), encoding="utf-8")
     table = Table("What", "Measured", "Target", box=None, pad_edge=False)
     for figure in figures:
-        table.add_row(figure.what, f"{figure.value:.3g} {figure.unit}", figure.target)
+        table.add_row(figure.what, f"{figure.value:.4g} {figure.unit}", figure.target)
     Console(markup=False, highlight=False).print(table, f"\nSaved in {out}")
     return figures
 
@@ -90,18 +92,20 @@ def _stepping() -> Iterator[Figure]:
     yield Figure("The same on a curved route", 1e-6 / _step_time("turn", "idm", _policy), unit)
     yield Figure("Manoeuvres against idm, judged", 1e-6 / _step_time("crosswalk", "idm", _manoeuvres), unit)
     own_time = 1e6 * _step_time("crosswalk", Coasting, _policy)
-    yield Figure("Our time for a step of a plain Python planner", own_time, "microseconds", under=10)
+    yield Figure("Our time for a step of a plain Python planner", own_time, "µs", under=10)
+    own_time = 1e6 * _step_time("crosswalk", f"{__name__}:Coasting", _policy, time.perf_counter)
+    yield Figure("The same in a child process, by the wall clock", own_time, "µs", under=10)
 
 
-def _step_time(scenario: str, sut: PlannerSpec, draw: Callable[[World, np.random.Generator], Trials]) -> float:
-    """CPU seconds a planner step, through the meter: the median over batches, after one that loads the kernels."""
+def _step_time(scenario: str, sut: PlannerSpec, draw: Draw, clock: Callable[[], float] = time.process_time) -> float:
+    """Seconds a planner step, through the meter: the median over batches, after one that loads the kernels."""
     world, rng, times = World(load_scenario(scenario)), np.random.default_rng(0), []
     with closing(open_runner(Setup(world, sut), 1)) as runner:
         meter = Meter(world, runner, None)
         for _ in range(1 + _REPEATS):
-            trials, began = draw(world, rng), time.process_time()
+            trials, began = draw(world, rng), clock()
             steps = meter.run(trials).episodes.calls.sum()
-            times.append((time.process_time() - began) / steps)
+            times.append((clock() - began) / steps)
     return float(np.median(times[1:]))
 
 
