@@ -9,12 +9,12 @@ from carla_ast.commands.report import report
 from carla_ast.errors import CarlaAstError, InputError
 from carla_ast.planning.loading import PlannerSpec, describe_planner
 from carla_ast.plugins import load_plugin
+from carla_ast.reporting.faults import raise_faults
 from carla_ast.reporting.paths_picture import draw_paths
 from carla_ast.reporting.terminal import print_summary, progress_bar
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
-from carla_ast.search.faults import raise_faults
 from carla_ast.simulation.setup import PLANNER_LOG, Setup
 from carla_ast.storage.policy_file import load_policy
 from carla_ast.storage.run_folder import Run, load_run

@@ -1,23 +1,17 @@
-"""A planner's faults: when they end the run, and how they are told."""
+"""A planner's faults: when they end the run, and how they are grouped."""
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from carla_ast.episodes import Ending
 from carla_ast.errors import PlannerError
 from carla_ast.planning.decider import Hung
-from carla_ast.reporting.wording import command
 from carla_ast.search.repository import Entry
 from carla_ast.search.runner import Played
 from carla_ast.summary import Fault
 
-if TYPE_CHECKING:
-    from carla_ast.storage.run_folder import Run
-
 _PATIENCE_AT_FIRST, _PATIENCE_LATER = 20, 200  # faults in a row; before any episode has worked, and after
 _HOPELESS = 7  # what a fault counts for that comes before the first answer, or wastes a time-out
-_MOST_SHOWN = 3
 
 
 class AlwaysFailsError(PlannerError):
@@ -60,23 +54,6 @@ def group_faults(entries: Iterable[Entry]) -> list[Fault]:
             Fault(sentence=_last_line(example), episodes=[e.episode for e in members], example=example.episode)
         )
     return faults
-
-
-def raise_faults(run: "Run") -> None:
-    """End a finished run with the planner's own error, if it had any."""
-    count, faults = run.summary.planner_faults, run.summary.faults
-    if not faults:
-        return
-    parts = [f"The planner failed in {count:,} episode{'s' * (count != 1)}. The run went on to its end."]
-    for fault in faults[:_MOST_SHOWN]:
-        example = run.entries[fault.example]
-        parts.append(
-            f"It failed in episode {example.episode}, at {example.record.times[0, -1]:.2f} s:\n{example.fault}\n"
-            f"To see it again: {command('replay', run.folder, '--episode', example.episode)}"
-        )
-    if len(faults) > _MOST_SHOWN:
-        parts.append(f"summary.json lists {len(faults) - _MOST_SHOWN} more ways in which it failed.")
-    raise PlannerError("\n\n".join(parts))
 
 
 def _last_line(entry: Entry) -> str:
