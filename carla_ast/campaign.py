@@ -69,10 +69,14 @@ class Campaign:
         with meter.holding_back(SHRINKING_EPISODES * horizon, _SHRINKING_SHARE * self._shrink):
             with meter.holding_back(FIXED_STARTS * horizon, _EVALUATION_SHARE * self.method.learns):
                 strategy = self.method.search(self.job)
+            if not meter.tally.episodes:
+                raise InputError("The budget ended before the first episode: give more --minutes or --steps.")
             if isinstance(strategy, Policy):
                 self.policy = strategy
             if strategy:
                 self._evaluation = evaluate(meter, strategy, self.settings.seed)
+            if self.job.go_on:
+                self.job.go_on()
         if self._shrink:
             groups = group_failures(meter.world, meter.repository.entries(), self._reactions)
             shrink_examples(meter, groups)

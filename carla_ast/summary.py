@@ -1,8 +1,10 @@
 """What a run was asked to do and what came of it: the content of summary.json."""
 
-from typing import Any, Literal
+import json
+import os
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from carla_ast.judging.run_metrics import RunMetrics
 from carla_ast.validation import Strict
@@ -10,14 +12,27 @@ from carla_ast.validation import Strict
 FORMAT = 1
 
 
+def _storable(arguments: dict[str, Any]) -> dict[str, Any]:
+    for name, value in arguments.items():
+        try:
+            json.dumps(value, allow_nan=False, default=os.fspath)
+        except (TypeError, ValueError):
+            kinds = "text, a path, a finite number, or a list or dict of those"
+            raise ValueError(f"{name} is stored with the run, so it must be {kinds}, not {value!r:.80}") from None
+    return arguments
+
+
+Arguments = Annotated[dict[str, Any], AfterValidator(_storable)]
+
+
 class Settings(Strict):
     scenario: str
     sut: str
-    sut_args: dict[str, Any] = {}
+    sut_args: Arguments = {}
     method: str
-    method_args: dict[str, Any] = {}
+    method_args: Arguments = {}
     simulator: str = "twin"
-    simulator_args: dict[str, Any] = {}
+    simulator_args: Arguments = {}
     steps: int | None = Field(None, ge=1, le=10**12)
     minutes: float | None = Field(None, gt=0)
     seed: int = Field(0, ge=0)

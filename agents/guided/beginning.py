@@ -17,7 +17,7 @@ from carla_ast.storage.tables import joined_records
 from ..saved_policy import varied_trials
 from .experience import Experience
 
-_RANDOM_EPISODES, _WRITTEN_EPISODES, _POLICY_EPISODES = 24, 8, 32
+_RANDOM_EPISODES, _WRITTEN_EPISODES, _POLICY_EPISODES = 16, 8, 32
 _MOST_DEMONSTRATIONS = 60
 
 

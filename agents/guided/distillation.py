@@ -1,110 +1,127 @@
-"""From the failures found to one closed-loop policy: clone them, then imitate its own avoidable failures.
-
-Whatever kind an episode reached is taken as the kind that it aimed at, so every failure teaches something.
-"""
+"""From the failures found to one closed-loop policy: clone them, then imitate its own avoidable failures."""
 
 import numpy as np
 
-from carla_ast.adversary.aiming import AIMED_INPUTS, Aims, aimed_inputs
+from carla_ast.adversary.aiming import AIMED_INPUTS, GOALS, Aims, aimed_inputs
 from carla_ast.adversary.policy import Policy
-from carla_ast.adversary.senses import actions_taken, decisions
+from carla_ast.adversary.senses import decisions
 from carla_ast.episodes import Episodes
+from carla_ast.judging.kinds import NO_KIND
 from carla_ast.noise import draw_seeds
 from carla_ast.search.method import Job
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
 
 from ..learner import POLICY_HIDDEN, Learner
+from .drift import Drifting
 from .experience import Experience
+from .features import FEATURE_SETS, WITH_HISTORY
 from .imagination import Imagination
 
-PRACTICE_EPISODES = 40  # on the real planner, so that the stand-in learns where the policy goes
-_CLONING_UPDATES, _ROUNDS, _UPDATES_A_ROUND, _CHANCE_UPDATES = 600, 12, 100, 400
-_BATCH, _LEARNING_RATE = 256, 3e-3
-_NOISE = 0.4
-_BATCHES_A_ROUND, _ROUNDS_REMEMBERED = 3, 3
-_MOST_OF_A_KIND = 4  # in each round's lessons, so that the easy kinds do not crowd out the rest
-_NEAR_MISSES = 100  # the lessons, where no failure was found
+PRACTICE_EPISODES = 40  # on the real planner, so that the trees learn where the policy goes
+_CLONING_UPDATES, _ROUNDS, _UPDATES_A_ROUND, _CHANCE_UPDATES = 600, 24, 50, 400
+_BATCH, _LEARNING_RATE = 256, 1.5e-3
+_TRIES, _IMITATED = 16, 2  # from one start at one kind; and how many of them may become lessons
+_OWN_CHOICE = 0.3  # the share of starts at which the policy picks its kind, once it can
+_REMINDERS = 0.1  # demonstrations mixed into its own lessons
+_LONGEST_ACTION = 3.0  # well past the limit of 1: averaging actions that were cut to it would make the policy timid
+_NEAR_MISSES = 100  # the demonstrations, where no failure was found
 
 Lessons = tuple[Array, Array]  # inputs and actions
 
 
-def distil(job: Job, known: Experience, imagination: Imagination) -> Policy:
-    world, rng = job.world, job.rng
-    learner = Learner.fresh((AIMED_INPUTS, *POLICY_HIDDEN, 2), rng)
-    critic = Learner.fresh((AIMED_INPUTS, 32, 32, 1), rng)
-    known.refit()
-    kinds, shown = _demonstrations(job, known, imagination)
-    learner.fit(*shown, _CLONING_UPDATES, _BATCH, _LEARNING_RATE)
+class Distillation:
+    def __init__(self, job: Job, known: Experience, imagination: Imagination) -> None:
+        self._job, self._world, self._rng = job, job.world, job.rng
+        self._known, self._imagination = known, imagination
+        self._actor = Learner.fresh((AIMED_INPUTS, *POLICY_HIDDEN, 2), job.rng)
+        self._critic = Learner.fresh((AIMED_INPUTS, 32, 32, 1), job.rng)
+        self._refit()
+        episodes, kinds = self._demonstrations()
+        self._kinds, self._shown = np.unique(kinds), self._lessons(episodes, kinds, 1.0)
 
-    def policy(noise: float = 0.0) -> Policy:
-        return Policy(learner.network(), noise, Aims(kinds, critic.network()))
+    def train(self) -> Policy:
+        self._actor.fit(*self._shown, _CLONING_UPDATES, _BATCH, _LEARNING_RATE)
+        if self._known.found.any():
+            curve = self._job.curves["avoidable share of imagined tries"] = []
+            for number in range(_ROUNDS):
+                if number in (_ROUNDS // 4, _ROUNDS * 2 // 3):
+                    self._learn_chances()
+                    self._practise()
+                own_choice = _OWN_CHOICE * (number >= _ROUNDS // 4)
+                curve.append(self._imitate_itself(own_choice, _LEARNING_RATE * (1 - number / _ROUNDS)))
+            self._learn_chances()
+        return self._policy()
 
-    def attempts(count: int, noise: float, aimed: bool = True) -> Trials:
-        aims = rng.choice(kinds, count) if aimed else None
-        return policy(noise).trials(world, world.draw_starts(rng, count), draw_seeds(rng, count), aims)
+    def _policy(self) -> Policy:
+        return Policy(self._actor.network(), aims=Aims(self._kinds, self._critic.network()))
 
-    def learn_chances() -> None:
+    def _attempts(self, count: int, own_choice: float) -> Trials:
+        world, rng = self._world, self._rng
+        aims = np.where(rng.random(count) < own_choice, NO_KIND, rng.choice(self._kinds, count))
+        return self._policy().trials(world, world.draw_starts(rng, count), draw_seeds(rng, count), aims)
+
+    def _imitate_itself(self, own_choice: float, learning_rate: float) -> float:
+        """Only an avoidable failure is imitated: of several, those nearest the kind aimed at. Returns their share."""
+        policy, rng, lessons, shares = self._policy(), self._rng, [], []
+        assert policy.aims
+        for tree in self._known.trees:
+            plain = self._attempts(max(1, self._imagination.capacity // _TRIES), own_choice)
+            undecided = np.flatnonzero(plain.parameters == NO_KIND)
+            plain.parameters[undecided] = policy.aims.choose(self._world, self._imagination.begin(plain), undecided)
+            trials = Drifting(policy).trials(self._world, plain, _TRIES, rng)
+            episodes, reached, scores = self._imagination.play(trials, tree)
+            aimed = np.repeat(plain.parameters, _TRIES)
+            nearness = 2 / (1 + np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1))
+            worth = ((scores > 0) * (nearness + rng.random(len(scores)))).reshape(-1, _TRIES)
+            best = (np.argsort(-worth, axis=1)[:, :_IMITATED] + _TRIES * np.arange(len(plain))[:, None]).ravel()
+            best = best[scores[best] > 0]
+            lessons.append(self._lessons(episodes.take(best), aimed[best], _LONGEST_ACTION))
+            shares.append(np.mean(scores > 0))
+        count = max(_BATCH, int(_REMINDERS * sum(len(inputs) for inputs, _ in lessons)))
+        reminders = rng.integers(len(self._shown[0]), size=count)
+        inputs, actions = map(np.concatenate, zip([part[reminders] for part in self._shown], *lessons, strict=True))
+        self._actor.fit(inputs, actions, _UPDATES_A_ROUND, _BATCH, learning_rate)
+        return float(np.mean(shares))
+
+    def _learn_chances(self) -> None:
         inputs, outcomes = [], []
-        for tree in 3 * known.trees:
-            trials = attempts(imagination.capacity, 0.0)
-            episodes, _, scores = imagination.play(trials, tree)
+        for tree in 3 * self._known.trees:
+            trials = self._attempts(self._imagination.capacity, 0.0)
+            episodes, _, scores = self._imagination.play(trials, tree)
             rows = np.arange(episodes.size)
-            inputs.append(aimed_inputs(world, episodes, rows, 0 * rows, trials.parameters))
-            outcomes.append((scores > 0)[:, None] & _leads(job, episodes))
-        targets = np.concatenate(outcomes).reshape(-1, 1).astype(np.float32)
-        critic.fit(np.concatenate(inputs).reshape(-1, AIMED_INPUTS), targets, _CHANCE_UPDATES, _BATCH, _LEARNING_RATE)
+            inputs.append(aimed_inputs(self._world, episodes, rows, 0 * rows, trials.parameters))
+            outcomes.append((scores > 0)[:, None] & self._leads(episodes))
+        seen, targets = np.concatenate(inputs).reshape(-1, AIMED_INPUTS), np.concatenate(outcomes).reshape(-1, 1)
+        self._critic.fit(seen, targets.astype(np.float32), _CHANCE_UPDATES, _BATCH, _LEARNING_RATE)
 
-    if not known.found.any():
-        return policy()
-    recent: list[Lessons] = []
-    curve = job.curves["share of imagined episodes that fail avoidably"] = []
-    for number in range(_ROUNDS):
-        if number == _ROUNDS * 2 // 3:
-            learn_chances()
-            results = job.meter.run(attempts(PRACTICE_EPISODES, 0.0, aimed=False))
-            known.learn(results.episodes, results.judgements)
-            for _ in range(len(known.trees)):
-                known.refit()
-        left, rates = 1 - number / _ROUNDS, []
-        for batch in range(_BATCHES_A_ROUND):
-            tree = known.trees[batch % len(known.trees)]
-            episodes, reached, scores = imagination.play(attempts(imagination.capacity, _NOISE), tree)
-            best = _best_of_each_kind(reached, scores)
-            recent.append(_lessons(job, episodes.take(best), reached[best]))
-            rates.append(np.mean(scores > 0))
-        recent = recent[-_BATCHES_A_ROUND * _ROUNDS_REMEMBERED :]
-        inputs, actions = map(np.concatenate, zip(shown, *recent, strict=True))
-        learner.fit(inputs, actions, _UPDATES_A_ROUND, _BATCH, _LEARNING_RATE * left)
-        curve.append(float(np.mean(rates)))
-    learn_chances()
-    return policy()
+    def _practise(self) -> None:
+        results = self._job.meter.run(self._attempts(PRACTICE_EPISODES // 2, 1.0))
+        self._known.learn(results.episodes, results.judgements)
+        self._refit()
 
+    def _refit(self) -> None:
+        """The search gains from trees that disagree; a policy trained on them pleases none."""
+        for _ in FEATURE_SETS:
+            self._known.refit(WITH_HISTORY)
 
-def _demonstrations(job: Job, known: Experience, imagination: Imagination) -> tuple[Array, Lessons]:
-    if failures := list(job.meter.repository.best.values()):
-        episodes, kinds = Episodes.join([entry.record for entry in failures]), np.array([e.kind for e in failures])
-    else:
-        nearest = np.argsort(-known.elites.scores, kind="stable")[: min(_NEAR_MISSES, imagination.capacity)]
-        nearest = nearest[: max(1, len(known.elites.held))]
-        episodes, kinds, _ = imagination.play(known.space.trials(known.elites.genes[nearest]), known.trees[-1])
-    return np.unique(kinds), _lessons(job, episodes, kinds)
+    def _demonstrations(self) -> tuple[Episodes, Array]:
+        known, best = self._known, self._job.meter.repository.best
+        if best:
+            return Episodes.join([entry.record for entry in best.values()]), np.array(list(best))
+        count = np.clip(len(known.elites.held), 1, min(_NEAR_MISSES, self._imagination.capacity))
+        nearest = np.argsort(-known.elites.scores, kind="stable")[:count]
+        return self._imagination.play(known.space.trials(known.elites.genes[nearest]), known.trees[-1])[:2]
 
+    def _leads(self, episodes: Episodes) -> Array:
+        """bool [episodes, adversaries]: the one that was struck; or all, where none of them was."""
+        struck = episodes.struck[:, None] == self._world.adversaries
+        return struck | ~struck.any(axis=1, keepdims=True)
 
-def _best_of_each_kind(kinds: Array, scores: Array) -> Array:
-    rows = np.flatnonzero(scores > 0)
-    rows = rows[np.lexsort((-scores[rows], kinds[rows]))]
-    return rows[np.arange(len(rows)) - np.searchsorted(kinds[rows], kinds[rows]) < _MOST_OF_A_KIND]
-
-
-def _leads(job: Job, episodes: Episodes) -> Array:
-    """bool [episodes, adversaries]: the one that was struck; or all, where none of them was."""
-    struck = episodes.struck[:, None] == job.world.adversaries
-    return struck | ~struck.any(axis=1, keepdims=True)
-
-
-def _lessons(job: Job, episodes: Episodes, kinds: Array) -> Lessons:
-    rows, steps = decisions(job.world, episodes)
-    leads = _leads(job, episodes)[rows]
-    inputs = aimed_inputs(job.world, episodes, rows, steps, kinds[rows])
-    return inputs[leads], actions_taken(job.world, episodes, rows, steps)[leads]
+    def _lessons(self, episodes: Episodes, kinds: Array, longest: float) -> Lessons:
+        world = self._world
+        rows, steps = decisions(world, episodes)
+        leads = self._leads(episodes)[rows]
+        actions = (episodes.commands[rows, steps][:, world.adversaries] / world.action_scale)[leads]
+        actions /= np.maximum(np.linalg.norm(actions, axis=1, keepdims=True) / longest, 1.0)
+        return aimed_inputs(world, episodes, rows, steps, kinds[rows])[leads], actions.astype(np.float32)

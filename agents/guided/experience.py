@@ -48,8 +48,9 @@ class Experience:
             self.ego_commands[kinds[rows]] = episodes.commands[rows[:, None], held_on, EGO]
             self._note_lapses(episodes, genes)
 
-    def refit(self) -> None:
-        usable = FEATURE_SETS[self._fits % len(FEATURE_SETS)]
+    def refit(self, usable: int | None = None) -> None:
+        """Replace the oldest tree with one on so many features, or on each of FEATURE_SETS in turn."""
+        usable = usable or FEATURE_SETS[self._fits % len(FEATURE_SETS)]
         self.trees = [*self.trees, Tree.fit(self._features, self._answers, usable, self._rng)][-_TREES_KEPT:]
         self._fits += 1
 

@@ -42,7 +42,8 @@ from carla_ast.state import EGO, VD, VS, YAW, Array, D, Stage
 ) = range(26)
 FEATURES = LAST_COMMAND + 1
 # A planner may have no memory, remember the scene, or carry on from its own last answer: so many features each needs.
-FEATURE_SETS = (AGE_NARROW, LAST_COMMAND, FEATURES)
+WITH_HISTORY = LAST_COMMAND
+FEATURE_SETS = (AGE_NARROW, WITH_HISTORY, FEATURES)
 
 _CORRIDORS = (0.25, 0.75, 1.25)
 _STANDING = 0.3

@@ -25,6 +25,11 @@ class Imagination:
         self._twin = Twin(world, self._stand_in)
         self.capacity = self._twin.capacity
 
+    def begin(self, trials: Trials) -> Episodes:
+        """Their first frames."""
+        self._twin.initialise(trials.starts, trials.seeds)
+        return self._twin.episodes
+
     def play(self, trials: Trials, model: Tree | Array) -> Imagined:
         """At most `capacity` trials."""
         self._stand_in.model = model

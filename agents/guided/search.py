@@ -13,7 +13,7 @@ from carla_ast.state import Array
 
 from ..manoeuvre_space import ManoeuvreSpace
 from .beginning import begin
-from .distillation import PRACTICE_EPISODES, distil
+from .distillation import PRACTICE_EPISODES, Distillation
 from .experience import Experience
 from .imagination import Imagination
 from .tactics import Nudge, Probe, Proposal, Reaim, Rehearse
@@ -24,8 +24,10 @@ _PRIOR_KINDS = np.array([0.5, 0.4, 0.7, 0.3])  # in _PRIOR_STEPS: while nothing 
 _PRIOR_STEPS = 200
 _FORGETTING = 0.8  # each round
 _PRACTICE_SHARE = 0.05  # of the budget, at most, for the policy to meet the real planner
-_LEAST_ROUND = 20  # episodes at full length
-_ROUND_GROWTH = 0.04  # of the steps spent, so that the search's own time grows far slower than the budget
+# A round's size in episodes at full length, by how many the budget has paid for so far. Rounds start small, to learn
+# early, and grow so that the search's own time grows far slower than the budget.
+_SPENT, _ROUND = (0, 60, 500, 25_000), (6, 20, 20, 1000)
+_LAST_ROUND = 3  # fewer are not worth the thought
 
 
 class GuidedSearch(Method):
@@ -36,29 +38,40 @@ class GuidedSearch(Method):
 
     def search(self, job: Job) -> Policy:
         known, imagination = Experience(ManoeuvreSpace(job.world), job.rng), Imagination(job.world)
+        job.go_on = Rounds(job, known, imagination, self.effort).play
         with job.meter.holding_back(PRACTICE_EPISODES * job.world.horizon, _PRACTICE_SHARE):
             begin(job, known, self.demonstrations)
-            self._play_rounds(job, known, imagination)
-        return distil(job, known, imagination)
+            job.go_on()
+        return Distillation(job, known, imagination).train()
 
-    def _play_rounds(self, job: Job, known: Experience, imagination: Imagination) -> None:
-        meter, world = job.meter, job.world
-        tactics = [tactic(known, imagination, job.rng) for tactic in TACTICS]
-        gained, spent = np.zeros((2, len(tactics)))
-        while not meter.exhausted:
-            known.refit()
-            steps = min(max(_LEAST_ROUND * world.horizon, _ROUND_GROWTH * meter.tally.planner_steps), meter.steps_left)
-            pay = ((gained + _PRIOR_KINDS) / (spent + _PRIOR_STEPS)) ** 2
-            shares = _LEAST_SHARES + (1 - _LEAST_SHARES.sum()) * pay / pay.sum()
-            proposal, owners = _share_out([tactic.propose(self.effort) for tactic in tactics], shares * steps)
-            np.add.at(known.attempts, proposal.aims[proposal.aims != NO_KIND], 1)
-            results = meter.run(known.space.trials(proposal.genes, proposal.horizons))
-            kinds, played = results.judgements["kind"], results.episodes.size
-            _, first = np.unique(kinds, return_index=True)
-            new = first[(kinds[first] != NO_KIND) & ~known.found[kinds[first]]]
-            gained = _FORGETTING * gained + np.bincount(owners[new], minlength=len(tactics))
-            spent = _FORGETTING * spent + np.bincount(owners[:played], results.episodes.steps, len(tactics))
-            known.learn(results.episodes, results.judgements, proposal.genes[:played])
+
+class Rounds:
+    def __init__(self, job: Job, known: Experience, imagination: Imagination, effort: float) -> None:
+        self._meter, self._known, self._effort = job.meter, known, effort
+        self._tactics = [tactic(known, imagination, job.rng) for tactic in TACTICS]
+        self._gained, self._spent = np.zeros((2, len(TACTICS)))  # each tactic's recent new kinds, and steps
+
+    def play(self) -> None:
+        meter, horizon = self._meter, self._meter.world.horizon
+        self._known.found[list(meter.repository.best)] = True
+        while not meter.exhausted and meter.steps_left >= _LAST_ROUND * horizon:
+            episodes = float(np.interp(meter.tally.planner_steps / horizon, _SPENT, _ROUND))
+            self._play_round(min(episodes * horizon, meter.steps_left))
+
+    def _play_round(self, steps: float) -> None:
+        known = self._known
+        known.refit()
+        pay = ((self._gained + _PRIOR_KINDS) / (self._spent + _PRIOR_STEPS)) ** 2
+        shares = _LEAST_SHARES + (1 - _LEAST_SHARES.sum()) * pay / pay.sum()
+        proposal, owners = _share_out([tactic.propose(self._effort) for tactic in self._tactics], shares * steps)
+        np.add.at(known.attempts, proposal.aims[proposal.aims != NO_KIND], 1)
+        results = self._meter.run(known.space.trials(proposal.genes, proposal.horizons))
+        kinds, played = results.judgements["kind"], results.episodes.size
+        _, first = np.unique(kinds, return_index=True)
+        new = first[(kinds[first] != NO_KIND) & ~known.found[kinds[first]]]
+        self._gained = _FORGETTING * self._gained + np.bincount(owners[new], minlength=len(TACTICS))
+        self._spent = _FORGETTING * self._spent + np.bincount(owners[:played], results.episodes.steps, len(TACTICS))
+        known.learn(results.episodes, results.judgements, proposal.genes[:played])
 
 
 def _share_out(proposals: list[Proposal], budgets: Array) -> tuple[Proposal, Array]:
@@ -71,4 +84,6 @@ def _share_out(proposals: list[Proposal], budgets: Array) -> tuple[Proposal, Arr
         chosen.append(fresh.take(slice(np.searchsorted(np.cumsum(fresh.horizons), budget + spare) + 1)))
         aims, spare = np.append(aims, chosen[-1].aims), max(0.0, budget + spare - chosen[-1].horizons.sum())
     owners = np.repeat(np.arange(len(chosen)), [len(each.aims) for each in chosen])
-    return Proposal(*map(np.concatenate, zip(*chosen, strict=True))), owners
+    joined = Proposal(*map(np.concatenate, zip(*chosen, strict=True)))
+    longest_first = np.argsort(-joined.horizons, kind="stable")  # so that workers finish together
+    return joined.take(longest_first), owners[longest_first]

@@ -24,13 +24,13 @@ def _goal(kind: int) -> tuple[float, ...]:
     return speed / 2 - 1, place / 2 - 1, size * math.cos(angle), size * math.sin(angle), size - 1
 
 
-_GOALS = np.array([_goal(kind) for kind in range(KINDS)], np.float32)
+GOALS = np.array([_goal(kind) for kind in range(KINDS)], np.float32)
 
 
 def aimed_inputs(world: World, episodes: Episodes, rows: Array, steps: Array, kinds: Array) -> Array:
     """float32 [rows, adversaries, AIMED_INPUTS]: the senses, cues for timing, and the kind aimed at."""
     inputs = np.empty((len(rows), len(world.adversaries), AIMED_INPUTS), np.float32)
-    _extend(observe(world, episodes, rows, steps), episodes, rows, steps, _GOALS[kinds], inputs)
+    _extend(observe(world, episodes, rows, steps), episodes, rows, steps, GOALS[kinds], inputs)
     return inputs
 
 
@@ -44,7 +44,8 @@ class Aims:
     def choose(self, world: World, episodes: Episodes, rows: Array) -> Array:
         each = np.repeat(rows, len(self.kinds))
         inputs = aimed_inputs(world, episodes, each, episodes.steps[each], np.tile(self.kinds, len(rows)))
-        chances = self.chance(inputs.reshape(-1, AIMED_INPUTS)).reshape(len(rows), len(self.kinds), -1).max(axis=2)
+        chances = self.chance(inputs.reshape(-1, AIMED_INPUTS))
+        chances = chances.reshape(len(rows), len(self.kinds), len(world.adversaries)).max(axis=2)
         likeliest = np.argsort(-chances, axis=1, kind="stable")[:, :_SHORTLIST]
         return self.kinds[likeliest[np.arange(len(rows)), episodes.seeds[rows] % likeliest.shape[1]]]
 

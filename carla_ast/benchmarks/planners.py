@@ -124,9 +124,7 @@ def _play(runner: Runner, trials: Trials) -> Episodes:
 
 
 def _search_seconds(world: World, load: dict[str, Any], workers: int) -> float:
-    settings = Settings(
-        scenario=world.scenario.name, sut=_CLASS, method="guided", steps=30_000, workers=workers
-    )
+    settings = Settings(scenario=world.scenario.name, sut=_CLASS, method="guided", steps=30_000, workers=workers)
     began = time.perf_counter()
     with Campaign(Setup(world, _CLASS, load), settings) as campaign:
         campaign.conduct()

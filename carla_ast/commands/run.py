@@ -69,20 +69,24 @@ def run(
     if resume and overwrite:
         raise InputError("Give --resume or --overwrite, not both.")
     earlier = load_run(folder) if resume else None
-    chosen = earlier.world.scenario if earlier and scenario is None else load_scenario(scenario or DEFAULT_SCENARIO)
+    chosen = (
+        earlier.world.scenario
+        if earlier and scenario is None
+        else load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
+    )
     if earlier:
         settings = _resumed_settings(earlier, given)
     else:
         check_vacant(folder, overwrite)
         settings = _new_settings(chosen.name, given)
-    sut, chosen = sut or settings.sut, with_limits(chosen, limits) if limits else chosen
+    sut, chosen = sut or settings.sut, chosen if limits is None else with_limits(chosen, limits)
     world = World(load_plugin("simulator", settings.simulator).fit(chosen, sut, **settings.simulator_args))
     if earlier and world.scenario != earlier.world.scenario:
         raise InputError(f"--resume keeps the scenario and limits of the run in {folder}; these differ.")
     if overwrite:
         (folder / PLANNER_LOG).unlink(missing_ok=True)
     setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, folder / PLANNER_LOG)
-    with Campaign(setup, settings, load_policy(policy) if policy else None) as campaign:
+    with Campaign(setup, settings, None if policy is None else load_policy(policy)) as campaign:
         campaign.job.folder = folder
         if earlier:
             campaign.carry_on_from(earlier)

@@ -9,6 +9,7 @@ from carla_ast.state import Array
 
 _MOST_CONDITIONS = 3
 _LEAST_GAIN = 0.04  # for a condition to be worth its words
+_TIE = 0.005
 _FALSE_ALARM_COST = 2.0
 
 
@@ -51,11 +52,13 @@ def find_cause(missed: Array, weights: Array, heeded: Array) -> tuple[Condition,
     false_alarm = -_FALSE_ALARM_COST / max(len(heeded), 1)
     worth = np.concatenate([weights / weights.sum(), np.full(len(heeded), false_alarm)]).astype(np.float32)
     matches = np.array([candidate.holds(frames) for candidate in _CANDIDATES])
+    breadth = matches.sum(axis=1)
 
     def best_beside(chosen: list[int]) -> tuple[int, float]:
         lines = matches[chosen].all(axis=0)
         scores = np.einsum("cl,l->c", matches[:, lines], worth[lines])
-        return int(scores.argmax()), float(scores.max() - worth[lines].sum())
+        tightest = np.where(scores >= scores.max() - _TIE, breadth, np.inf).argmin()
+        return int(tightest), float(scores[tightest] - worth[lines].sum())
 
     chosen: list[int] = []
     while len(chosen) < _MOST_CONDITIONS and (found := best_beside(chosen))[1] >= _LEAST_GAIN:

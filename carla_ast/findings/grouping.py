@@ -59,7 +59,8 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
     if not failures:
         return []
     missed = _missed_frames(world, Episodes.join([entry.record for entry in failures]))
-    waiting = np.ones(len(failures), dtype=bool)
+    swerved = ~np.isnan([entry.judgement["swerve"] for entry in failures])
+    waiting, missed = ~swerved, missed.take(~swerved[missed.rows])
     groups: list[Group] = []
     while len(groups) < _MOST_CAUSES and len(missed.rows):
         cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], reactions.heeded)
@@ -70,6 +71,9 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
         groups.append(Group(world, cause, sentence, [failures[row] for row in np.flatnonzero(members)]))
         waiting &= ~members
         missed = missed.take(waiting[missed.rows])
+    if swerved.any():
+        steered = [failures[row] for row in np.flatnonzero(swerved)]
+        groups.append(Group(world, (), "Steered into a vehicle or obstacle alongside.", steered))
     groups.sort(key=lambda group: -len(group.members))
     if waiting.any():
         sentence = "Did not stop in time" + (

@@ -46,7 +46,9 @@ def _phrase(condition: Condition, left_hand: bool, walks: bool) -> str:
         case "offset":
             return f"no more than {size} m to the {side} of its centre line"
         case "clearance" if above:
-            return f"still over {size} m outside its path" if value > 0 else "beside its path or at the edge of it"
+            if value > 0:
+                return f"still over {size} m outside its path"
+            return f"no more than {size} m into its path" if value else "not yet in its path"
         case "clearance":
             return f"within {size} m of its path" if value > 0 else "right in its path"
         case "along" | "across":

@@ -1,6 +1,7 @@
 """A method is only "what to try next"."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
@@ -33,6 +34,7 @@ class Job:
     policy: Policy | None = None  # one to start from
     folder: Path | None = None  # the run's, if it is stored
     curves: dict[str, list[float]] = field(default_factory=dict)
+    go_on: Callable[[], None] | None = None  # set by a method that can use the steps which the evaluation leaves
     notes: dict[str, float | str] = field(default_factory=dict)
 
     @property
