@@ -9,16 +9,20 @@ from carla_ast.benchmarks.paper.figures import draw_figures
 from carla_ast.benchmarks.paper.markdown import costs_table, llm_table, metrics_table
 from carla_ast.benchmarks.paper.measuring import Measurements, measured
 from carla_ast.benchmarks.paper.tables import llm_rows, method_rows, tables
+from carla_ast.errors import InputError
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.storage.atomic import replacing
 
 SEEDS = 5
 STEPS = 36_500  # 30 demonstrations, 600 episodes and 100 test starts, each at its longest
 QUICK_STEPS = 1_500
+_TABLE_WIDTH = 120  # in less, figures are cut off
 
 
 def bench_paper(out: Path, quick: bool, model: str | None = None, url: str | None = None) -> Measurements:
     """Runs that `out` already holds are not made again."""
+    if bool(model) != bool(url):
+        raise InputError("For the LLM rows give both --model and --url.")
     seeds, steps = (1, QUICK_STEPS) if quick else (SEEDS, STEPS)
     rows, asked = tables(model, url), llm_rows(model, url)
     # The model's rows come first, so that a wrong address shows at once.
@@ -36,5 +40,7 @@ def bench_paper(out: Path, quick: bool, model: str | None = None, url: str | Non
     with replacing(out / "tables.md") as draft:
         draft.write_text(text + "\n", encoding="utf-8")
     draw_figures(results, out)
-    plain_console().print(Markdown(text), f"\nTables and figures are in {out}")
+    console = plain_console()
+    console.width = max(console.width, _TABLE_WIDTH)
+    console.print(Markdown(text), f"\nTables and figures are in {out}")
     return results

@@ -47,7 +47,7 @@ def method_rows(planner: str) -> list[Row]:
 
 def llm_rows(model: str | None, url: str | None) -> list[Row]:
     """The rows that a model of the user's fills."""
-    if not (model or url):
+    if not model:
         return []
     alone = Case("llm", (("model", model), ("url", url), ("demonstrations", 0)))
     return [Row(f"{model} alone", alone), Row(f"{model} as teacher", three_stages(model=model, url=url))]
