@@ -15,10 +15,13 @@ _BATCH = 256
 class SavedPolicy(Method):
     learns: ClassVar[bool] = True
 
+    def prepare(self, job: Job) -> None:
+        if job.policy is None:
+            raise InputError("--method policy needs --policy: a policy.safetensors, or the run that holds it.")
+
     def search(self, job: Job) -> Policy:
         policy = job.policy
-        if policy is None:
-            raise InputError("--method policy needs --policy: a policy.safetensors, or the run that holds it.")
+        assert policy
         while not job.meter.exhausted:
             job.meter.run(varied_trials(job, policy, _BATCH))
         return policy

@@ -31,7 +31,14 @@ _EVALUATION_SHARE, _SHRINKING_SHARE = 0.17, 0.05  # of the budget, at most
 class Campaign:
     """A context manager, which holds the planner and the simulator open."""
 
-    def __init__(self, setup: Setup, settings: Settings, policy: Policy | None = None, shrink: bool = True) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        settings: Settings,
+        policy: Policy | None = None,
+        shrink: bool = True,
+        earlier: Run | None = None,
+    ) -> None:
         method = load_plugin("method", settings.method)
         self.method: Method = validated(method, settings.method_args, f"--method-arg for {settings.method}")
         self.settings, self._shrink = settings, shrink and self.method.shrinks
@@ -45,14 +52,21 @@ class Campaign:
         self._reactions = Reactions(setup.world)
         self._gauges = Gauges(setup.world, self.meter.repository)
         self.meter.observers += [lambda results: self._reactions.add(results.episodes), self._gauges]
+        if earlier:
+            self._carry_on_from(earlier)
 
     def __enter__(self) -> "Campaign":
+        try:
+            self.method.prepare(self.job)
+        except BaseException:
+            self.meter.runner.close()
+            raise
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.meter.runner.close()
 
-    def carry_on_from(self, earlier: Run) -> None:
+    def _carry_on_from(self, earlier: Run) -> None:
         self.meter.carry_on_from(Tally(**earlier.summary.model_dump(include=set(Tally.model_fields))))
         for entry in earlier.entries.values():
             self.meter.repository.restore(entry)

@@ -21,7 +21,7 @@ _RANDOM_EPISODES, _WRITTEN_EPISODES, _POLICY_EPISODES = 16, 8, 32
 _MOST_DEMONSTRATIONS = 60
 
 
-def begin(job: Job, known: Experience, demonstrations: Path | None) -> None:
+def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> None:
     world, space, rng = job.world, known.space, job.rng
 
     def learn_from(entries: Sequence[Entry]) -> None:
@@ -34,8 +34,8 @@ def begin(job: Job, known: Experience, demonstrations: Path | None) -> None:
 
     resumed = job.meter.repository.entries()
     learn_from(resumed)
-    if demonstrations and not resumed:
-        learn_from(entries_of(job.meter.run(replay_trials(joined_records(world, _shown(job, demonstrations))))))
+    if demonstrations:
+        learn_from(entries_of(job.meter.run(replay_trials(joined_records(world, demonstrations)))))
     if job.policy and not resumed:
         learn_from(entries_of(job.meter.run(varied_trials(job, job.policy, _POLICY_EPISODES))))
     genes = space.draw(rng, _RANDOM_EPISODES)
@@ -48,12 +48,12 @@ def begin(job: Job, known: Experience, demonstrations: Path | None) -> None:
     known.learn(results.episodes, results.judgements, genes[: results.episodes.size])
 
 
-def _shown(job: Job, folder: Path) -> list[Entry]:
+def load_demonstrations(job: Job, folder: Path) -> list[Entry]:
     """A teacher's demonstrations first, then failures."""
     run = load_run(folder)
     if run.world.scenario != job.world.scenario:
         raise InputError(f"The demonstrations in {folder} were played in another scenario, or under other limits.")
     entries = list(run.entries.values())
-    entries = [entries[index] for index in job.rng.permutation(len(entries))]
+    entries = [entries[index] for index in np.random.default_rng(job.seed).permutation(len(entries))]
     entries.sort(key=lambda entry: (not entry.adversary.endswith("_demonstration"), entry.kind == NO_KIND))
     return entries[:_MOST_DEMONSTRATIONS]

@@ -4,15 +4,16 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from carla_ast.adversary.policy import Policy
 from carla_ast.judging.kinds import NO_KIND
 from carla_ast.search.method import Job, Method
+from carla_ast.search.repository import Entry
 from carla_ast.state import Array
 
 from ..manoeuvre_space import ManoeuvreSpace
-from .beginning import begin
+from .beginning import begin, load_demonstrations
 from .distillation import PRACTICE_EPISODES, Distillation
 from .experience import Experience
 from .imagination import Imagination
@@ -36,11 +37,17 @@ class GuidedSearch(Method):
     effort: float = Field(1.0, ge=0.1, le=100)  # scales the episodes imagined for each real one
     demonstrations: Path | None = None  # a run whose stored episodes it starts from
 
+    _shown: list[Entry] = PrivateAttr([])
+
+    def prepare(self, job: Job) -> None:
+        if self.demonstrations and not job.meter.tally.episodes:
+            self._shown = load_demonstrations(job, self.demonstrations)
+
     def search(self, job: Job) -> Policy:
         known, imagination = Experience(ManoeuvreSpace(job.world), job.rng), Imagination(job.world)
         job.go_on = Rounds(job, known, imagination, self.effort).play
         with job.meter.holding_back(PRACTICE_EPISODES * job.world.horizon, _PRACTICE_SHARE):
-            begin(job, known, self.demonstrations)
+            begin(job, known, self._shown)
             job.go_on()
         return Distillation(job, known, imagination).train()
 

@@ -69,11 +69,9 @@ def run(
     if resume and overwrite:
         raise InputError("Give --resume or --overwrite, not both.")
     earlier = load_run(folder) if resume else None
-    chosen = (
-        earlier.world.scenario
-        if earlier and scenario is None
-        else load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
-    )
+    if scenario is None:
+        scenario = earlier.world.scenario if earlier else DEFAULT_SCENARIO
+    chosen = load_scenario(scenario)
     if earlier:
         settings = _resumed_settings(earlier, given)
     else:
@@ -86,10 +84,8 @@ def run(
     if overwrite:
         (folder / PLANNER_LOG).unlink(missing_ok=True)
     setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, folder / PLANNER_LOG)
-    with Campaign(setup, settings, None if policy is None else load_policy(policy)) as campaign:
+    with Campaign(setup, settings, None if policy is None else load_policy(policy), earlier=earlier) as campaign:
         campaign.job.folder = folder
-        if earlier:
-            campaign.carry_on_from(earlier)
         result = _conduct(campaign, folder, RunWriter(folder, world, earlier), quiet)
     raise_faults(result)
     return result

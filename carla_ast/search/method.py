@@ -48,6 +48,9 @@ class Method(Strict):
     learns: ClassVar[bool] = False  # it returns a Strategy, so some of the budget is kept to evaluate that
     shrinks: ClassVar[bool] = True  # its findings' examples may be made simpler
 
+    def prepare(self, job: Job) -> None:
+        """Read and refuse bad input, before the run's folder is touched."""
+
     @abstractmethod
     def search(self, job: Job) -> Strategy | None:
         """Ask `job.meter` for episodes until it is exhausted."""

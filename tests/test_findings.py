@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from test_search import search
+
+import carla_ast
+from carla_ast.adversary.manoeuvres import Manoeuvres
+from carla_ast.adversary.replay import replay_trials
+from carla_ast.findings.naturalness import rate, strangeness
+from carla_ast.judging.judge import Verdict, judge
+from carla_ast.simulation.setup import Setup
+from carla_ast.simulation.trials import Trials, play
+from carla_ast.sut_adapters.sound import Sound
+
+
+class TwoDefects(Sound):
+    def overlooks(self, sighting, seen):
+        return (sighting.pace < 0.1) | (sighting.pace > 2.5)
+
+
+def sentences(sut):
+    return [finding.sentence for finding in search(sut, "mutation", 150_000).summary(partial=False).findings]
+
+
+@pytest.mark.parametrize(
+    ("sut", "words"),
+    [
+        ("near_side_only", "on the far side (left)"),
+        ("static_filter", "standing still"),
+        ("fast_filter", "faster than 2.5 m/s"),
+        ("late", "Reacted late"),
+        ("parallel", "walking along the road in its direction"),
+    ],
+)
+def test_the_first_sentence_points_at_the_planted_cause(sut, words):
+    assert words in sentences(sut)[0]
+
+
+def test_two_causes_make_two_findings():
+    first_two = sentences(TwoDefects)[:2]
+    assert sum("standing still" in sentence for sentence in first_two) == 1
+    assert sum("faster than" in sentence for sentence in first_two) == 1
+
+
+def test_every_stored_failure_is_in_one_finding(stored_run):
+    grouped = [episode for finding in stored_run.summary.findings for episode in finding.episodes]
+    assert sorted(grouped) == [entry.episode for entry in stored_run.failures]
+    worst = max(finding.worst_impact_speed for finding in stored_run.summary.findings)
+    assert worst == max(entry.judgement["impact_speed"] for entry in stored_run.failures)
+
+
+def test_an_example_is_among_the_most_natural_and_fails_again(stored_run):
+    world, example = stored_run.world, stored_run.entries[stored_run.summary.findings[0].example]
+    everyone = strangeness(world, stored_run.records(stored_run.failures))
+    assert strangeness(world, example.record)[0] <= np.percentile(everyone, 5)
+    again = play(Setup(world, "late").open(), replay_trials(example.record))
+    assert judge(world, again)["verdict"][0] == Verdict.AVOIDABLE
+
+
+@pytest.mark.parametrize(("speed", "rating"), [(1.3, "ordinary"), (2.0, "unusual"), (2.6, "rare")])
+def test_a_walk_is_rated_by_real_pedestrians_speeds(crosswalk, speed, rating):
+    start = np.array([[[0, 3.75, 6, 0], [50, 1, speed, 0]]], dtype=float)
+    steady = np.full((1, 2, 1, 3), [10, speed, 0])
+    walk = play(Setup(crosswalk, "idm").open(), Trials(Manoeuvres(), start, np.zeros(1, int), steady))
+    assert rate(crosswalk, walk) == rating
+
+
+def test_walking_limits_hold_in_every_stored_episode(tmp_path):
+    run = carla_ast.run(sut="late", method="random", limits="Walking", steps=5_000, out=tmp_path, quiet=True)
+    speeds = np.hypot(*run.records(run.entries.values()).states[:, :, 1, 3:5].T)
+    assert speeds.max() == pytest.approx(2.0)
+
+
+def test_unknown_limits_list_the_known_ones(tmp_path):
+    with pytest.raises(carla_ast.InputError, match="walking, running, child"):
+        carla_ast.run(sut="late", limits="skating", out=tmp_path)
