@@ -83,7 +83,7 @@ class Campaign:
         with meter.holding_back(SHRINKING_EPISODES * horizon, _SHRINKING_SHARE * self._shrink):
             with meter.holding_back(FIXED_STARTS * horizon, _EVALUATION_SHARE * self.method.learns):
                 strategy = self.method.search(self.job)
-            if not meter.tally.episodes:
+            if not meter.tally.episodes and meter.exhausted:
                 raise InputError("The budget ended before the first episode: give more --minutes or --steps.")
             if isinstance(strategy, Policy):
                 self.policy = strategy

@@ -22,7 +22,8 @@ PRACTICE_EPISODES = 40  # on the real planner, so that the trees learn where the
 _CLONING_UPDATES, _ROUNDS, _UPDATES_A_ROUND, _CHANCE_UPDATES = 600, 24, 50, 400
 _BATCH, _LEARNING_RATE = 256, 1.5e-3
 _TRIES, _IMITATED = 16, 2  # from one start at one kind; and how many of them may become lessons
-_OWN_CHOICE = 0.3  # the share of starts at which the policy picks its kind, once it can
+_OWN_CHOICE = 0.6  # the share of starts at which the policy picks its kind, once it can
+_NEAR_ENOUGH = 0.6  # in GOALS; a failure further from its aim is a lesson for the kind that it reached
 _REMINDERS = 0.1  # demonstrations mixed into its own lessons
 _LONGEST_ACTION = 3.0  # well past the limit of 1: averaging actions that were cut to it would make the policy timid
 _NEAR_MISSES = 100  # the demonstrations, where no failure was found
@@ -72,11 +73,12 @@ class Distillation:
             trials = Drifting(policy).trials(self._world, plain, _TRIES, rng)
             episodes, reached, scores = self._imagination.play(trials, tree)
             aimed = np.repeat(plain.parameters, _TRIES)
-            nearness = 2 / (1 + np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1))
-            worth = ((scores > 0) * (nearness + rng.random(len(scores)))).reshape(-1, _TRIES)
+            errors = np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1)
+            worth = np.where(scores > 0, -errors, -np.inf).reshape(-1, _TRIES)
             best = (np.argsort(-worth, axis=1)[:, :_IMITATED] + _TRIES * np.arange(len(plain))[:, None]).ravel()
             best = best[scores[best] > 0]
-            lessons.append(self._lessons(episodes.take(best), aimed[best], _LONGEST_ACTION))
+            labels = np.where(errors < _NEAR_ENOUGH, aimed, reached)
+            lessons.append(self._lessons(episodes.take(best), labels[best], _LONGEST_ACTION))
             shares.append(np.mean(scores > 0))
         count = max(_BATCH, int(_REMINDERS * sum(len(inputs) for inputs, _ in lessons)))
         reminders = rng.integers(len(self._shown[0]), size=count)
