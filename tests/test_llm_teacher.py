@@ -238,7 +238,8 @@ def test_a_template_of_ones_own_is_used_as_an_editor_saved_it(server, teach, tmp
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("a\n{% if %}", "own.jinja, line 2"), ("{{ speed }}", "'speed' is undefined.*history")]
+    ("text", "message"),
+    [("a\n{% if %}", "own.jinja, line 2"), ("{{ speed }}", "'speed' is undefined.*history"), ("\n", "empty prompt")],
 )
 def test_a_faulty_template_is_named_before_any_call(server, teach, tmp_path, text, message):
     (tmp_path / "own.jinja").write_text(text)

@@ -28,7 +28,9 @@ class Prompt:
         here = Path(__file__).parent
         self._world, self._path, self._facts = world, own or here / shipped, _facts(world)
         loader = FileSystemLoader([self._path.parent, here], encoding="utf-8-sig")
-        jinja = SandboxedEnvironment(loader=loader, undefined=StrictUndefined, trim_blocks=True)
+        jinja = SandboxedEnvironment(
+            loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+        )
         jinja.filters |= {"number": _number, "motion": _motion}
         try:
             self._template = jinja.get_template(self._path.name)
@@ -39,10 +41,13 @@ class Prompt:
 
     def fill(self, **state: Any) -> str:
         try:
-            return self._template.render(self._facts | state)
+            text = self._template.render(self._facts | state).strip()
         except Exception as error:  # the template is the user's, and may divide by zero
             known = ", ".join(self._facts | state)
             raise InputError(f"{self._path}: {error}. A template here can use: {known}.") from None
+        if not text:
+            raise InputError(f"{self._path} gives an empty prompt.")
+        return text
 
     def bodies(self, motions: Array) -> list[Body]:
         """From x, y, vx and vy of each actor, the ego first. Adversaries are numbered as in the list of pedestrians."""
