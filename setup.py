@@ -100,6 +100,7 @@ TEST_TOOLS = [
     "ad-rss; sys_platform == 'linux' and platform_machine == 'x86_64'",
     "hypothesis",
     "import-linter",
+    "markdown-it-py",
     "msgpack",
     "mypy",
     "playwright",
