@@ -17,6 +17,11 @@ class TwoDefects(Sound):
         return (sighting.pace < 0.1) | (sighting.pace > 2.5)
 
 
+class OddThreshold(Sound):
+    def overlooks(self, sighting, seen):
+        return sighting.along < -0.73
+
+
 def sentences(sut):
     return [finding.sentence for finding in search(sut, "mutation", 150_000).summary(partial=False).findings]
 
@@ -39,6 +44,12 @@ def test_two_causes_make_two_findings():
     first_two = sentences(TwoDefects)[:2]
     assert sum("standing still" in sentence for sentence in first_two) == 1
     assert sum("faster than" in sentence for sentence in first_two) == 1
+
+
+def test_a_threshold_between_round_numbers_is_still_one_finding():
+    causes = [sentence for sentence in sentences(OddThreshold) if "in other circumstances" not in sentence]
+    assert len(causes) == 1
+    assert "toward it" in causes[0]
 
 
 def test_every_stored_failure_is_in_one_finding(stored_run):

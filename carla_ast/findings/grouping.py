@@ -67,8 +67,12 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
         members = _explained(cause, missed, len(failures))
         if not members.any() or (groups and members.mean() < _LEAST_SHARE):
             break
-        sentence = describe(world, cause, missed.take(members[missed.rows] & holds(cause, missed.circumstances)))
-        groups.append(Group(world, cause, sentence, [failures[row] for row in np.flatnonzero(members)]))
+        explained = [failures[row] for row in np.flatnonzero(members)]
+        if earlier := next((group for group in groups if _is_fringe(cause, group.cause)), None):
+            earlier.members.extend(explained)
+        else:
+            sentence = describe(world, cause, missed.take(members[missed.rows] & holds(cause, missed.circumstances)))
+            groups.append(Group(world, cause, sentence, explained))
         waiting &= ~members
         missed = missed.take(waiting[missed.rows])
     if swerved.any():
@@ -81,6 +85,12 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
         )
         groups.append(Group(world, (), sentence, [failures[row] for row in np.flatnonzero(waiting)]))
     return groups
+
+
+def _is_fringe(cause: tuple[Condition, ...], earlier: tuple[Condition, ...]) -> bool:
+    """Whether it only repeats an earlier cause with other thresholds, as when the true one lies between those tried."""
+    directions = {(each.circumstance, each.above) for each in cause}
+    return bool(earlier) and all((each.circumstance, each.above) in directions for each in earlier)
 
 
 def _missed_frames(world: World, records: Episodes) -> DueFrames:
