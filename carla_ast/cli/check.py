@@ -14,7 +14,7 @@ def command(
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write the result as JUnit XML.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Keep the episodes that fail now, as a run.")] = None,
     probes: Annotated[
-        int | None, Option(show_default="12, more if there are few", help="Episodes to try around each failure.")
+        int | None, Option(show_default="1, and 12 or more around some", help="Episodes to try around each failure.")
     ] = None,
     workers: Annotated[int, Option(help="Copies of the planner that run at once.")] = 1,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on this Ray cluster.")] = None,

@@ -25,7 +25,7 @@ from carla_ast.storage.run_writer import RunWriter, check_vacant
 from carla_ast.summary import Settings
 from carla_ast.validation import validated
 
-_PROBES_EACH, _PROBES_IN_ALL, _MOST_PROBES = 12, 400, 10_000
+_MOST_PROBES = 10_000
 _EMPTY_ROAD_TRIES = 3
 
 
@@ -47,9 +47,7 @@ def check(
     `out` gets the episodes in which it failed now, as a run. A fault that is new raises PlannerError at the end.
     """
     run, folder = load_run(run), Path(out).expanduser() if out else None
-    if probes is None:
-        probes = max(_PROBES_EACH, _PROBES_IN_ALL // max(len(run.failures), 1))
-    if not 0 <= probes <= _MOST_PROBES:
+    if probes is not None and not 0 <= probes <= _MOST_PROBES:
         raise InputError(f"--probes must be from 0 to {_MOST_PROBES:,}, not {probes}.")
     if folder:
         if folder.resolve() == run.folder.resolve():

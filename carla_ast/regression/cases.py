@@ -1,7 +1,6 @@
 """What became of each stored failure."""
 
 import contextlib
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import numpy as np
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.judging.judge import Verdict, judge
-from carla_ast.regression.probing import PROBES_PER_ROUND, Neighbourhoods
+from carla_ast.regression.probing import Neighbourhoods
 from carla_ast.reporting.wording import kmh
 from carla_ast.search.faults import AlwaysFailsError
 from carla_ast.search.meter import Meter
@@ -21,6 +20,7 @@ from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, S
 from carla_ast.storage.run_folder import Run
 
+_PROBES_EACH, _PROBES_IN_ALL, _PROBES_PER_ROUND, _SEARCHED_AT_ONCE = 12, 400, 4, 60
 _LEAST_SHARE_OF_THE_WAY = 0.5  # to where the collision was, for a planner to have driven at all
 
 
@@ -64,7 +64,7 @@ class Retrial:
         self._cases: dict[int, Case] = {}
         self._entries = run.failures + [entry for entry in run.entries.values() if entry.fault]
 
-    def conduct(self, probes: int, drives: bool) -> list[Case]:
+    def conduct(self, probes: int | None, drives: bool) -> list[Case]:
         """`probes` is the most episodes around each failure; `drives`, whether it drove on an empty road."""
         if not self._entries:
             return []
@@ -76,10 +76,7 @@ class Retrial:
         stalled = _stalled(stored, episodes)
         idle = not drives or 2 * stalled.sum() > stored.size
         if not idle and stored.size:
-            around = Neighbourhoods(self._run.world, stored, episodes, np.random.default_rng(0))
-            for _ in range(math.ceil(probes / PROBES_PER_ROUND)):
-                if waiting := [case for case in range(stored.size) if case not in self._cases]:
-                    self._note_failures(*around.probe(self._play, np.array(waiting)), Status.CHANGED)
+            self._probe(Neighbourhoods(self._run.world, stored, episodes, np.random.default_rng(0)), probes)
         for case in set(range(len(self._entries))) - set(self._cases):
             if idle:
                 why = "stops long before the place of most failures" if drives else "does not drive on an empty road"
@@ -87,6 +84,39 @@ class Retrial:
             else:
                 self._note(case, Status.FIXED, "")
         return [self._cases[case] for case in sorted(self._cases)]
+
+    def _probe(self, around: Neighbourhoods, probes: int | None) -> None:
+        """Unless told how many, each failure gets one aimed probe; then groups are searched until one holds none."""
+
+        def play_round(cases: list[int], each: int) -> list[int]:
+            if waiting := [case for case in cases if case not in self._cases]:
+                self._note_failures(*around.probe(self._play, np.array(waiting), each), Status.CHANGED)
+            return [case for case in waiting if case not in self._cases]
+
+        def search(cases: list[int], each: int) -> bool:
+            before = len(self._cases)
+            for done in range(0, each, _PROBES_PER_ROUND):
+                play_round(cases, min(_PROBES_PER_ROUND, each - done))
+            return len(self._cases) > before
+
+        cases = list(range(len(self._run.failures)))
+        if probes is not None:
+            search(cases, probes)
+            return
+        each = max(_PROBES_EACH, _PROBES_IN_ALL // len(cases))
+        cases = self._spread_over_findings(play_round(cases, 1))
+        while search(cases[:_SEARCHED_AT_ONCE], each):
+            cases = cases[_SEARCHED_AT_ONCE:]
+
+    def _spread_over_findings(self, cases: list[int]) -> list[int]:
+        """The findings take turns, each with its example first and the rest at random."""
+        examples, turns = {finding.example for finding in self._run.summary.findings}, {}
+        taken: Counter[str | None] = Counter()
+        shuffled = np.random.default_rng(0).permutation(cases).tolist()
+        for case in sorted(shuffled, key=lambda case: self._entries[case].episode not in examples):
+            finding = self._findings.get(self._entries[case].episode)
+            turns[case] = taken[finding] = taken[finding] + 1
+        return sorted(turns, key=turns.__getitem__)
 
     def _play(self, trials: Trials) -> Results:
         """Past the meter's watch on faults, since stored faults come in a row and each is a case of its own."""

@@ -13,7 +13,6 @@ from carla_ast.search.repository import Results
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, VS, Array, D, S
 
-PROBES_PER_ROUND = 4  # for each failure: one is aimed, and the rest are drawn about the nearest miss so far
 _SPREADS = (0.02, 0.06, 0.15)  # of each range
 
 
@@ -27,9 +26,9 @@ class Neighbourhoods:
         everyone = np.arange(stored.size)
         self._misses, self._aimed = self._miss(replayed, everyone), self._aim(replayed, everyone)
 
-    def probe(self, play: Callable[[Trials], Results], cases: Array) -> tuple[Array, Results]:
-        """One round. Returns the case that each episode belongs to, and the episodes."""
-        world, owners = self._world, np.repeat(cases, PROBES_PER_ROUND)
+    def probe(self, play: Callable[[Trials], Results], cases: Array, each: int) -> tuple[Array, Results]:
+        """One round, of which the first for each case is aimed. Returns each episode's case, and the episodes."""
+        world, owners = self._world, np.repeat(cases, each)
         spread = self._rng.choice(_SPREADS, len(owners))[:, None, None]
         starts = self._starts[owners] + spread * self._rng.normal(0, 1, (len(owners), world.actors, 4)) * (
             world.start_high - world.start_low
@@ -37,7 +36,7 @@ class Neighbourhoods:
         commands = self._commands[owners]
         push = spread * self._rng.normal(0, 0.5, (len(owners), *world.action_scale.shape)) * world.action_scale
         commands[:, :, world.adversaries] += push[:, None]
-        aimed = slice(0, None, PROBES_PER_ROUND)
+        aimed = slice(0, None, each)
         starts[aimed], commands[aimed] = self._aimed[cases], self._recorded.parameters[cases]
         starts = starts.clip(world.start_low, world.start_high)
         results = play(Trials(self._recorded.adversary, starts, self._stored.seeds[owners], commands))
