@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import LANE, pedestrian, play_scene, scenario
 
+from carla_ast import Control
 from carla_ast.judging.judge import Verdict, judge
 from carla_ast.judging.kinds import KINDS, NO_KIND, cell_of
 from carla_ast.scenario.road import Lane, Road
@@ -157,3 +158,23 @@ def test_a_pedestrian_from_the_other_side_is_judged_alike(seed):
     if original["kind"] != NO_KIND:
         cell = cell_of(original["kind"])
         assert cell_of(mirrored["kind"]) == cell._replace(place=4 - cell.place, heading=-cell.heading % 8)
+
+
+class Veering:
+    """After a second it turns toward the kerb at 0.3 rad, without looking."""
+
+    def step(self, obs):
+        return Control(0.0, 0.0 if obs.time < 0.99 else -0.3 - obs.ego.heading)
+
+
+@pytest.mark.parametrize("x", [14, 15, 16, 17, 18])
+def test_veering_into_someone_who_stands_on_the_pavement_is_a_failure(x):
+    # On its line the ego would have passed 2.75 - 0.925 - 0.3 m from them; it is far too late to brake.
+    result = verdict_on(scenario(10, pedestrian(x, LANE - 2.75)), sut=Veering)
+    assert (result["verdict"], result["onset_time"]) == (Verdict.AVOIDABLE, pytest.approx(1.0))
+    assert result["margin"] == pytest.approx(1.525)
+
+
+def test_someone_who_steps_out_to_meet_a_swerve_earns_no_failure():
+    result = verdict_on(scenario(10, pedestrian(16, LANE - 4.5, vy=1)), sut=Veering)
+    assert result["verdict"] in (Verdict.SIDE, Verdict.UNAVOIDABLE)

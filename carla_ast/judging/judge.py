@@ -9,9 +9,9 @@ from carla_ast.compiled import kernel
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.geometry import is_visible, speed
 from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_margin
+from carla_ast.judging.contact import NOT_STEERED, drove_into, room_on_line, steering_onset
 from carla_ast.judging.hazard import HAZARD_MARGIN, is_hazard
 from carla_ast.judging.kinds import NO_KIND, from_ego, kind_of
-from carla_ast.judging.vehicle_contact import NOT_STEERED, drove_into, room_on_line, steering_onset
 from carla_ast.scenario.world import World
 from carla_ast.simulation.motion import grip
 from carla_ast.state import ACCELERATION, EGO, PEDESTRIAN, VEHICLE, VS, Array, D, Record, Stage, X, Y
@@ -42,7 +42,7 @@ JUDGEMENT = np.dtype(
         ("onset_time", "f8"),  # the first of the unbroken hazard frames that end in the collision
         ("brake_time", "f8"),  # when the ego first braked from the onset on
         ("margin", "f8"),  # the room that the careful driver would have kept; negative if it too would have hit
-        ("swerve", "f8"),  # how far the ego steered into a box; the careful driver then just holds its line
+        ("swerve", "f8"),  # how far the ego steered into the other; the careful driver then just holds its line
         ("near_miss_ttc", "f8"),  # the least time to collision of an episode that is kept as a near miss
     ]
 )
@@ -95,7 +95,7 @@ def _judge_contact(stage: Stage, frames: Array, times: Array, actor: int, brake:
         result.verdict = Verdict.STOPPED.value
         return
     is_box = bodies[actor].kind != PEDESTRIAN
-    onset = steering_onset(frames, times, bodies, actor) if is_box else NOT_STEERED
+    onset = steering_onset(frames, times, bodies, actor)
     if onset != NOT_STEERED:
         result.swerve = abs(contact[EGO, D] - frames[onset, EGO, D])
         result.margin = room_on_line(frames, bodies, actor, onset)

@@ -1,7 +1,7 @@
-"""Who drove into whom, when the ego touches a vehicle or an obstacle."""
+"""Who drove or steered into whom."""
 
 from carla_ast.compiled import kernel
-from carla_ast.geometry import extents, rotate, separation
+from carla_ast.geometry import extents, is_visible, rotate, separation
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.state import EGO, HEADING, VS, VX, VY, YAW, Array, D, S, X, Y
 
@@ -41,8 +41,8 @@ def room_on_line(frames: Array, bodies: Array, actor: int, line: int) -> float:
 def steering_onset(frames: Array, times: Array, bodies: Array, actor: int) -> int:
     """The frame at which the ego began to steer into the actor, else NOT_STEERED.
 
-    It did so if it left a line that was clear, and met an actor which it had to expect there: one that kept to its own
-    line, and which would have been touched at its speed of then too. A touch at the ego's rear never counts.
+    It did so if it left a line that was clear, and met an actor which it had to expect there: one in sight that kept to
+    its own line, and would have been touched at its speed of then too. A touch at the ego's rear never counts.
     """
     last = onset = len(frames) - 1
     while onset >= 0 and room_on_line(frames, bodies, actor, onset) <= 0.0:
@@ -61,6 +61,7 @@ def steering_onset(frames: Array, times: Array, bodies: Array, actor: int) -> in
     reach = extents(bodies[EGO], ego[YAW])[0] + extents(bodies[actor], then[YAW])[0]
     steered = (
         toward * (ego[D] - frames[onset, EGO, D]) >= _LEAST_SWERVE
+        and is_visible(frames[onset], bodies, actor)
         and abs(other[D] - then[D]) <= _AS_EXPECTED
         and abs(expected - ego[S]) <= reach + _AS_EXPECTED
         and _normal(frames[last], bodies, actor)[0] > -_END_ON
