@@ -19,6 +19,7 @@ from carla_ast.search.faults import group_faults
 from carla_ast.search.gauges import Gauges
 from carla_ast.search.meter import Meter
 from carla_ast.search.method import Job, Method
+from carla_ast.search.resuming import refuse_changed_planner
 from carla_ast.search.runner import open_runner
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.run_folder import Run
@@ -58,6 +59,7 @@ class Campaign:
     def __enter__(self) -> "Campaign":
         try:
             self.method.prepare(self.job)
+            refuse_changed_planner(self.meter)
         except BaseException:
             self.meter.runner.close()
             raise
@@ -88,7 +90,8 @@ class Campaign:
             if isinstance(strategy, Policy):
                 self.policy = strategy
             if strategy:
-                self._evaluation = evaluate(meter, strategy, self.settings.seed)
+                with meter.with_time_for(_EVALUATION_SHARE):
+                    self._evaluation = evaluate(meter, strategy, self.settings.seed)
             if self.job.go_on:
                 self.job.go_on()
         if self._shrink:

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +122,17 @@ def test_a_resumed_search_keeps_its_kinds_and_adds_more(tmp_path):
     second = carla_ast.run(out=tmp_path, resume=True, steps=5_000, quiet=True)
     assert {entry.kind for entry in first.failures} < {entry.kind for entry in second.failures}
     assert first.summary.planner_steps < second.summary.planner_steps <= 5_000
+
+
+def test_a_planner_that_was_edited_cannot_resume_the_old_run(tmp_path):
+    source = (Path(__file__).parents[1] / "examples" / "my_planner.py").read_text()
+    planner, out = tmp_path / "planner.py", tmp_path / "run"
+    planner.write_text(source)
+    first = carla_ast.run(sut=f"{planner}:MyPlanner", method="mutation", steps=10_000, out=out, quiet=True)
+    planner.write_text(source.replace("< 1.75", "< 4"))
+    with pytest.raises(InputError, match="has changed"):
+        carla_ast.run(out=out, resume=True)
+    assert carla_ast.load_run(out).summary == first.summary
 
 
 def test_a_budget_in_minutes_needs_no_budget_in_steps(tmp_path):

@@ -58,12 +58,14 @@ class Rounds:
         self._tactics = [tactic(known, imagination, job.rng) for tactic in TACTICS]
         self._gained, self._spent = np.zeros((2, len(TACTICS)))  # each tactic's recent new kinds, and steps
 
+        self._steps_a_call = 1.0  # more for a planner that runs at its own, slower rate
+
     def play(self) -> None:
         meter, horizon = self._meter, self._meter.world.horizon
         self._known.found[list(meter.repository.best)] = True
         while not meter.exhausted and meter.steps_left >= _LAST_ROUND * horizon:
             episodes = float(np.interp(meter.tally.planner_steps / horizon, _SPENT, _ROUND))
-            self._play_round(min(episodes * horizon, meter.steps_left))
+            self._play_round(min(episodes * horizon, meter.steps_left) * self._steps_a_call)
 
     def _play_round(self, steps: float) -> None:
         known = self._known
@@ -74,6 +76,7 @@ class Rounds:
         np.add.at(known.attempts, proposal.aims[proposal.aims != NO_KIND], 1)
         results = self._meter.run(known.space.trials(proposal.genes, proposal.horizons))
         kinds, played = results.judgements["kind"], results.episodes.size
+        self._steps_a_call = max(1.0, results.episodes.steps.sum() / max(1, results.episodes.calls.sum()))
         _, first = np.unique(kinds, return_index=True)
         new = first[(kinds[first] != NO_KIND) & ~known.found[kinds[first]]]
         self._gained = _FORGETTING * self._gained + np.bincount(owners[new], minlength=len(TACTICS))

@@ -37,3 +37,5 @@ def main() -> None:
     except CarlaAstError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # all is saved, and libraries are slow to exit

@@ -77,7 +77,7 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
         missed = missed.take(waiting[missed.rows])
     if swerved.any():
         steered = [failures[row] for row in np.flatnonzero(swerved)]
-        groups.append(Group(world, (), "Steered into a vehicle or obstacle alongside.", steered))
+        groups.append(Group(world, (), "Steered into someone or something beside its path.", steered))
     groups.sort(key=lambda group: -len(group.members))
     if waiting.any():
         sentence = "Did not stop in time" + (

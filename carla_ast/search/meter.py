@@ -62,6 +62,16 @@ class Meter:
         finally:
             self.step_limit, self.second_limit = limits
 
+    @contextmanager
+    def with_time_for(self, share: float) -> Iterator[None]:
+        """Allow this share of the whole time from now on, even if what came before has overrun."""
+        limit = self.second_limit
+        self.second_limit = max(limit, self.seconds + share * limit)
+        try:
+            yield
+        finally:
+            self.second_limit = limit
+
     def run(self, trials: Trials) -> Results:
         """Play the trials in order, for as long as the budget covers the next at its longest."""
         longest = np.full(len(trials), self.world.horizon)
