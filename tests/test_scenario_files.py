@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from carla_ast import InputError, load_scenario
 from carla_ast.scenario.files import shipped_scenarios, write_scenario
+from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
 
 TEXT = shipped_scenarios()["crosswalk"].read_text(encoding="utf-8")
@@ -66,6 +67,11 @@ def test_a_file_as_people_save_it_gives_the_same_scenario(load, text, encoding):
         ("[6, 12]", "[12, 6]", "ego.start.speed: low 12.0 is above high 6.0"),
         ("[6, 12]", "[6, 9, 12]", "ego.start.speed: .*3 values"),
         ("kind: pedestrian", "kind: cyclist", "cyclist.*pedestrian"),
+        ("kind: pedestrian", "kind: [&a [1, 1], [*a, *a]]", "kind must be one word"),
+        ("crosswalk: 50", "crosswalk: true", "road.crosswalk: expected a number"),
+        ("passed_by: 1", "passed_by: false", "passed_by: expected a number.*null"),
+        ("adversary: true", "observation_noise: true", "observation_noise: expected a number"),
+        ("adversary: true", "observation_noise: -1", "observation_noise: .*greater than or equal to 0"),
         ("vy: [0, 1]", "vy: [0, 4]", "above max_speed"),
         ("x: [47, 53]", "x: [20, 53]", "not inside area"),
         ("decision_period: 0.2", "decision_period: 0.3", "not a multiple of step"),
@@ -81,6 +87,21 @@ def test_a_file_as_people_save_it_gives_the_same_scenario(load, text, encoding):
 def test_a_wrong_field_is_named_with_its_file(load, old, new, message):
     with pytest.raises(InputError, match=rf"(?s)mine\.yaml: .*{message}"):
         load(TEXT.replace(old, new))
+
+
+def test_a_vehicle_must_start_inside_its_area(load):
+    text = shipped_scenarios()["cut_in"].read_text(encoding="utf-8")
+    with pytest.raises(InputError, match=r"start\.y \[10\.0, 11\.0\] is not inside area\.y \[2\.0, 9\.0\]"):
+        load(text.replace("[6.75, 7.75]", "[10, 11]"))
+
+
+def test_a_description_may_be_left_blank(load):
+    assert load(TEXT.replace("description:", "description: #")).description == ""
+
+
+def test_pedestrians_limits_are_refused_where_they_would_change_nothing():
+    with pytest.raises(InputError, match="adversaries of cut_in are vehicles"):
+        with_limits(load_scenario("cut_in"), "child")
 
 
 LINES = [line.partition("#")[0] for line in TEXT.splitlines()]

@@ -18,6 +18,8 @@ LIMITS = {
 def with_limits(scenario: Scenario, preset: str) -> Scenario:
     if preset.lower() not in LIMITS:
         raise InputError(f"Unknown limits {preset!r}. Known limits: {', '.join(LIMITS)}.")
+    if not any(actor.kind == "pedestrian" for actor in scenario.adversaries):
+        raise InputError(f"--limits is for pedestrians, and the adversaries of {scenario.name} are vehicles.")
     limits, fields = LIMITS[preset.lower()], scenario.model_dump()
     for actor in fields["actors"]:
         if actor["kind"] == "pedestrian" and actor["adversary"]:

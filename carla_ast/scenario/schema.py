@@ -44,15 +44,23 @@ def _positive(span: tuple[float, float]) -> tuple[float, float]:
 def _kind_in_lower_case(given: Any) -> Any:
     if not isinstance(given, dict):
         return given
-    named = [key for key in given if str(key).lower() == "kind" and isinstance(given[key], str)]
+    named = [key for key in given if str(key).lower() == "kind"]
+    if not all(isinstance(given[key], str) for key in named):
+        raise ValueError("kind must be one word: pedestrian, vehicle or obstacle")
     if len(named) != 1:
         return given
     return {"kind": given[named[0]].strip().lower()} | {key: given[key] for key in given if key != named[0]}
 
 
-Number = Annotated[float, Field(ge=-1e5, le=1e5)]
-Size = Annotated[float, Field(gt=0, le=100)]
-Seconds = Annotated[float, Field(ge=0, le=600)]
+def _not_a_switch(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError("expected a number, not true or false; where a setting can be turned off, null does that")
+    return given
+
+
+Number = Annotated[float, Field(ge=-1e5, le=1e5), BeforeValidator(_not_a_switch)]
+Size = Annotated[float, Field(gt=0, le=100), BeforeValidator(_not_a_switch)]
+Seconds = Annotated[float, Field(ge=0, le=600), BeforeValidator(_not_a_switch)]
 Span = Annotated[tuple[Number, Number], BeforeValidator(_as_pair), AfterValidator(_ordered)]
 PositiveSpan = Annotated[Span, AfterValidator(_positive)]
 
@@ -112,6 +120,11 @@ class Area(Strict):
     x: Span = (-1e5, 1e5)
     y: Span = (-1e5, 1e5)
 
+    def check_holds(self, x: tuple[float, float], y: tuple[float, float] | None) -> None:
+        for axis, start, area in (("x", x, self.x), ("y", y, self.y)):
+            if start and (start[0] < area[0] or start[1] > area[1]):
+                raise ValueError(f"start.{axis} {list(start)} is not inside area.{axis} {list(area)}")
+
 
 class Leg(Strict):
     """For `duration`, a pedestrian aims at the velocity (along, across); a vehicle at speed `along` and y `across`."""
@@ -166,7 +179,7 @@ class Ego(Car):
 class Mover(Body):
     adversary: bool = True
     area: Area = Area()
-    observation_noise: float = Field(0.0, ge=0)
+    observation_noise: Annotated[Number, Field(ge=0)] = 0.0
     manoeuvre: tuple[Leg, ...] = Field((), max_length=MOST_LEGS)
 
 
@@ -183,10 +196,7 @@ class Pedestrian(Mover):
         fastest = math.hypot(max(map(abs, self.start.vx)), max(map(abs, self.start.vy)))
         if fastest > self.max_speed + 1e-9:
             raise ValueError(f"start.vx and start.vy reach {fastest:.2f} m/s, above max_speed {self.max_speed}")
-        for axis in ("x", "y"):
-            start, area = getattr(self.start, axis), getattr(self.area, axis)
-            if start[0] < area[0] or start[1] > area[1]:
-                raise ValueError(f"start.{axis} {list(start)} is not inside area.{axis} {list(area)}")
+        self.area.check_holds(self.start.x, self.start.y)
         return self
 
 
@@ -196,6 +206,11 @@ class Vehicle(Mover, Car):
     max_acceleration: Size = 3.5
     max_brake: Size = 8.0
     max_lateral_acceleration: Size = 4.0
+
+    @model_validator(mode="after")
+    def _start_in_area(self) -> "Vehicle":
+        self.area.check_holds(self.start.x, self.start.y)
+        return self
 
 
 class Obstacle(Body):
@@ -214,7 +229,7 @@ Actor = Annotated[Pedestrian | Vehicle | Obstacle, Field(discriminator="kind"), 
 
 class Scenario(Strict):
     name: str = Field(min_length=1, max_length=200)
-    description: str = ""
+    description: Annotated[str, BeforeValidator(lambda given: "" if given is None else given)] = ""
     step: float = Field(0.2, ge=0.005, le=1)
     decision_period: Annotated[float, Field(gt=0, le=10)] | None = None  # one step, unless given
     duration: float = Field(10.0, gt=0)
