@@ -39,7 +39,12 @@ class Timid:
         return Control(-9.0 if any(actor.s > obs.ego.s for actor in obs.actors) else 1.0)
 
 
-@pytest.mark.parametrize("planner", [Parked, Timid])
+class IntoTheField:
+    def step(self, obs):
+        return Control(0.0, -0.02)
+
+
+@pytest.mark.parametrize("planner", [Parked, Timid, IntoTheField])
 def test_not_driving_is_no_fix(stored_run, planner):
     assert set(carla_ast.check(stored_run, planner, quiet=True).counts) == {"not driven"}
 

@@ -157,3 +157,10 @@ def test_any_answer_is_a_finite_command_or_a_fault(crosswalk, trials, tmp_path_f
 def test_a_planner_that_cannot_start_says_why(crosswalk, trials, sut, settings, error, told):
     with pytest.raises(error, match=told):
         play_with(crosswalk, sut, trials[:1], **settings)
+
+
+def test_a_missing_file_is_named_with_the_folder_that_was_searched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError) as raised:
+        carla_ast.doctor("elsewhere.py:Planner")
+    assert str(tmp_path.resolve() / "elsewhere.py") in str(raised.value)

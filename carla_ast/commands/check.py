@@ -14,7 +14,15 @@ from carla_ast.campaign import Campaign
 from carla_ast.errors import InputError, PlannerError
 from carla_ast.planning.specs import PlannerSpec, describe_planner
 from carla_ast.regression.cases import CheckResult, Retrial, Status
-from carla_ast.regression.easy_scenes import EMPTY, easy_trials, easy_world, is_driving, mean_pace
+from carla_ast.regression.easy_scenes import (
+    EMPTY,
+    easy_trials,
+    easy_world,
+    is_driving,
+    keeps_to_road,
+    mean_pace,
+    offsets_on_route,
+)
 from carla_ast.regression.junit import write_junit
 from carla_ast.reporting.terminal import plain_console, progress_bar
 from carla_ast.reporting.wording import command
@@ -57,10 +65,10 @@ def check(
     unlimited: dict[str, Any] = {"method": "random", "method_args": {}, "steps": None, "minutes": None}
     settings = validated(Settings, run.summary.settings.model_dump() | given | unlimited, "Setting")
     setup = Setup(run.world, sut, settings.sut_args, settings.simulator, settings.simulator_args)
-    drives, steps = _tries_empty_road(setup, settings)
+    complaint, steps = _tries_empty_road(setup, settings)
     with Campaign(setup, settings) as campaign, progress_bar(campaign.meter, quiet):
         campaign.settings = settings.model_copy(update={"method": "check"})
-        cases = Retrial(run, campaign.meter).conduct(probes, drives)
+        cases = Retrial(run, campaign.meter).conduct(probes, complaint)
         if folder:
             RunWriter(folder, run.world, None).save(campaign.summary(False), campaign.meter.repository.entries())
     result = CheckResult(cases, steps + campaign.meter.tally.planner_steps)
@@ -74,8 +82,8 @@ def check(
     return result
 
 
-def _tries_empty_road(setup: Setup, settings: Settings) -> tuple[bool, int]:
-    """Whether the planner drives there, and the steps that it took to see."""
+def _tries_empty_road(setup: Setup, settings: Settings) -> tuple[str, int]:
+    """What is wrong with its driving there, if anything, and the steps that it took to see."""
     world = easy_world(setup.world)
     steps, fault = 0, ""
     with closing(open_runner(replace(setup, world=world), min(settings.workers, 1), settings.ray)) as runner:
@@ -83,7 +91,10 @@ def _tries_empty_road(setup: Setup, settings: Settings) -> tuple[bool, int]:
             (played,) = runner.play(replace(easy_trials(world)[[EMPTY]], seeds=np.array([seed])))
             steps += int(played.episodes.calls[0])
             if not (fault := played.faults.get(0, "")):
-                return is_driving(world, mean_pace(played.episodes, 0)), steps
+                if not keeps_to_road(world, offsets_on_route(world, played.episodes, 0)):
+                    return "leaves its side of an empty road", steps
+                drives = is_driving(world, mean_pace(played.episodes, 0))
+                return "" if drives else "does not drive on an empty road", steps
     raise PlannerError(f"The planner fails even on an empty road:\n{fault}")
 
 

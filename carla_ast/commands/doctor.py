@@ -13,14 +13,24 @@ from rich.text import Text
 from carla_ast.episodes import Episodes
 from carla_ast.errors import PlannerError
 from carla_ast.planning.specs import PlannerSpec
-from carla_ast.regression.easy_scenes import CROSSING, EMPTY, STANDING, easy_trials, easy_world, is_driving, mean_pace
+from carla_ast.regression.easy_scenes import (
+    CROSSING,
+    EMPTY,
+    STANDING,
+    easy_trials,
+    easy_world,
+    is_driving,
+    keeps_to_road,
+    mean_pace,
+    offsets_on_route,
+)
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.simulation.trials import Trials, play
-from carla_ast.state import EGO, VS, D, S
+from carla_ast.state import EGO, VS, S
 
 _SCENES = {EMPTY: "on an empty road", STANDING: "with someone standing in the lane", CROSSING: "with someone crossing"}
 _FINEST_TIME = 2e-4  # s: our own share of a step is near this when so few episodes are in flight
@@ -85,9 +95,8 @@ def _drives(world: World, episodes: Episodes) -> Diagnosis:
 
 
 def _keeps_to_road(world: World, episodes: Episodes) -> Diagnosis:
-    across, lanes = episodes.frames(EMPTY)[:, EGO, D], [lane for lane in world.road.lanes if not lane.oncoming]
-    low, high = min(lane.d - lane.width / 2 for lane in lanes), max(lane.d + lane.width / 2 for lane in lanes)
-    passed = bool(low <= across.min() and across.max() <= high)
+    across = offsets_on_route(world, episodes, EMPTY)
+    passed = keeps_to_road(world, across)
     detail = f"At most {np.abs(across - world.road.route_d).max():.1f} m from its route."
     hint = " Steering is in radians, positive to the left; leave it out to keep the lane."
     return Diagnosis("Keeps to the road", passed, detail + ("" if passed else hint))

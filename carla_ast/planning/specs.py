@@ -57,7 +57,9 @@ def load_planner(spec: PlannerSpec) -> Any:
             raise InputError(f"{error}{own}") from None
     is_file = source.endswith(".py")
     if is_file and not Path(source).expanduser().is_file():
-        raise InputError(f"The planner's file {source} does not exist.")
+        raise InputError(
+            f"The planner's file {source} does not exist: looked for {Path(source).expanduser().resolve()}."
+        )
     try:
         module = _import_file(Path(source).expanduser().resolve()) if is_file else _import_module(source)
     except (Exception, SystemExit) as error:

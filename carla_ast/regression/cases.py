@@ -27,7 +27,7 @@ _LEAST_SHARE_OF_THE_WAY = 0.5  # to where the collision was, for a planner to ha
 class Status(str, Enum):
     FAILING = "still failing"  # the same episode is still an avoidable collision, or still breaks the planner
     CHANGED = "changed"  # it is not, but one close to it is
-    NOT_DRIVEN = "not driven"  # it passes only since the planner does not drive
+    NOT_DRIVEN = "not driven"  # it passes only since the planner does not drive, or not on the road
     FAULT = "new planner fault"
     FIXED = "fixed"
 
@@ -64,8 +64,8 @@ class Retrial:
         self._cases: dict[int, Case] = {}
         self._entries = run.failures + [entry for entry in run.entries.values() if entry.fault]
 
-    def conduct(self, probes: int | None, drives: bool) -> list[Case]:
-        """`probes` is the most episodes around each failure; `drives`, whether it drove on an empty road."""
+    def conduct(self, probes: int | None, complaint: str) -> list[Case]:
+        """`probes` is the most episodes around each failure; `complaint`, what went wrong on an empty road."""
         if not self._entries:
             return []
         stored = self._run.records(self._entries)
@@ -73,14 +73,13 @@ class Retrial:
         self._note_failures(np.arange(stored.size), replayed, Status.FAILING)
         collisions = slice(len(self._run.failures))
         stored, episodes = stored.take(collisions), replayed.episodes.take(collisions)
-        stalled = _stalled(stored, episodes)
-        idle = not drives or 2 * stalled.sum() > stored.size
-        if not idle and stored.size:
+        if not complaint and 2 * _stalled(stored, episodes).sum() > stored.size:
+            complaint = "stops long before the place of most failures"
+        if not complaint and stored.size:
             self._probe(Neighbourhoods(self._run.world, stored, episodes, np.random.default_rng(0)), probes)
         for case in set(range(len(self._entries))) - set(self._cases):
-            if idle:
-                why = "stops long before the place of most failures" if drives else "does not drive on an empty road"
-                self._note(case, Status.NOT_DRIVEN, f"No collision, but only because the planner {why}.")
+            if complaint:
+                self._note(case, Status.NOT_DRIVEN, f"No collision, but only because the planner {complaint}.")
             else:
                 self._note(case, Status.FIXED, "")
         return [self._cases[case] for case in sorted(self._cases)]

@@ -10,7 +10,7 @@ from carla_ast.planning.sensors import Perception
 from carla_ast.scenario.schema import Pedestrian
 from carla_ast.scenario.world import World
 from carla_ast.simulation.trials import Trials
-from carla_ast.state import EGO, S
+from carla_ast.state import EGO, Array, D, S
 
 EMPTY, STANDING, CROSSING = range(3)
 _LEAST_PACE = 0.25  # of the speed limit: any slower on an empty road is not driving
@@ -38,6 +38,19 @@ def mean_pace(episodes: Episodes, row: int) -> float:
     """The ego's, along its route, in m/s."""
     frames = episodes.frames(row)
     return float(frames[-1, EGO, S] - frames[0, EGO, S]) / max(float(episodes.times[row, len(frames) - 1]), 1e-9)
+
+
+def offsets_on_route(world: World, episodes: Episodes, row: int) -> Array:
+    """The ego's y in each frame, until its route runs out."""
+    road, ego = world.road, episodes.frames(row)[:, EGO]
+    last_s = road.first_s + np.linalg.norm(np.diff(road.route, axis=0), axis=1).sum()
+    return ego[ego[:, S] <= max(last_s, ego[0, S]), D]
+
+
+def keeps_to_road(world: World, offsets: Array) -> bool:
+    """Whether the ego's centre stays in the lanes that run its way."""
+    edges = [lane.d + side * lane.width / 2 for lane in world.road.lanes if not lane.oncoming for side in (-1, 1)]
+    return bool(min(edges) <= offsets.min() and offsets.max() <= max(edges))
 
 
 def is_driving(world: World, pace: float) -> bool:
