@@ -113,6 +113,18 @@ def test_the_advice_on_budget_follows_the_second_half(stored_run, discoveries, a
     assert advice in wording.outlook(stored_run.summary.model_copy(update=changes))
 
 
+def test_a_run_in_which_nothing_met_the_car_does_not_blame_the_budget(tmp_path, capsys):
+    (tmp_path / "far.yaml").write_text("""
+        name: far
+        ego: {start: {x: 0, speed: 10}}
+        actors: [{kind: pedestrian, start: {x: 50, y: -100}}]
+    """)
+    run = carla_ast.run(tmp_path / "far.yaml", "idm", method="random", steps=200, out=tmp_path / "run")
+    for text in (capsys.readouterr().out, (run.folder / "report.html").read_text(encoding="utf-8")):
+        assert "Nothing came near the car" in text
+        assert "larger budget" not in text
+
+
 @pytest.mark.parametrize("scenario", ["crosswalk", "turn"])
 def test_the_drawn_road_lies_under_the_route(scenario):
     world = World(carla_ast.load_scenario(scenario))

@@ -90,6 +90,11 @@ def metrics_title(summary: Summary) -> str:
 
 def outlook(summary: Summary) -> str:
     """Whether more budget would help."""
+    if not summary.collisions and not (summary.metrics and summary.metrics.near_misses):
+        return (
+            "Nothing came near the car, so the planner may not have been tested. Check with `carla-ast doctor` that "
+            "it drives, and that the scenario's adversary can reach its lane."
+        )
     if not summary.kinds:
         return "Finding nothing does not show that the planner is safe: try a larger budget and other scenarios."
     late = sum(2 * step > summary.planner_steps for step in summary.discoveries)
