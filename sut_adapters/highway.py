@@ -14,7 +14,7 @@ try:
     from highway_env.vehicle.kinematics import Vehicle
     from highway_env.vehicle.objects import Obstacle, RoadObject
 except ImportError:
-    raise InputError("The planner highway_env needs its library: pip install 'carla-ast[highway-env]'.") from None
+    raise InputError("The planner highway_env needs its library: pip install highway-env.") from None
 
 _FAR = 1e5  # m
 

@@ -13,7 +13,7 @@ try:
     with contextlib.redirect_stdout(None):  # it warns of any pyarrow but its own, though it carries its own Arrow
         import libsumo
 except ImportError:
-    raise InputError("The planner sumo needs its library: pip install 'carla-ast[sumo]'.") from None
+    raise InputError("The planner sumo needs its library: pip install libsumo.") from None
 
 ORIGIN = 5_000.0  # m along SUMO's lane, of s = 0
 LANE = "road_1"

@@ -54,7 +54,7 @@ class _Reinforcement(Method):
     @classmethod
     def _has_tensorboard(cls, wanted: bool) -> bool:
         if wanted and not find_spec("tensorboard"):
-            raise ValueError("it needs the extra: pip install 'carla-ast[tensorboard]'")
+            raise ValueError("it needs a library: pip install tensorboard")
         return wanted
 
     def search(self, job: Job) -> Policy:

@@ -70,7 +70,7 @@ def tune(
     """Find the settings with which `method` finds the most kinds. It calls the planner up to trials x seeds x steps
     times. `ranges` replaces the method's own; `method_args` are held fixed. Each trial is saved as it ends."""
     if not find_spec("optuna"):
-        raise InputError("tune needs the extra: pip install 'carla-ast[tune]'")
+        raise InputError("tune needs a library: pip install optuna")
     import optuna
 
     world, chosen, fixed = World(load_scenario(scenario)), load_plugin("method", method), dict(method_args or {})

@@ -24,7 +24,7 @@ from carla_ast.simulation.trials import Trials
 try:
     import ray
 except ImportError:
-    raise InputError("--ray needs Ray: pip install 'carla-ast[ray]'.") from None
+    raise InputError("--ray needs Ray: pip install ray.") from None
 
 _CONNECT_SECONDS, _PLACEMENT_SECONDS = 5, 120
 
