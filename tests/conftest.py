@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -10,6 +11,9 @@ from carla_ast.scenario.world import World
 
 # Test files run side by side, and a pool of threads in each would fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No deadline, since an example may have to compile a kernel. For a long hunt: --hypothesis-profile thorough.
 settings.register_profile(
