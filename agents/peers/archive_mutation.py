@@ -1,4 +1,4 @@
-"""Keep one example of each kind and perturb a random one, as MAP-Elites does (Mouret and Clune, 2015)."""
+"""Keep the newest example of each kind and perturb a random one, as MAP-Elites does (Mouret and Clune, 2015)."""
 
 import numpy as np
 from pydantic import Field
@@ -26,4 +26,4 @@ class ArchiveMutation(Method):
             genes = genes.clip(0.0, 1.0)
             for point, kind in zip(genes, job.meter.run(space.trials(genes)).judgements["kind"].tolist(), strict=False):
                 if kind != NO_KIND:
-                    archive.setdefault(kind, point)
+                    archive[kind] = point
