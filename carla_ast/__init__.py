@@ -14,7 +14,7 @@ _COMMANDS = "bench calibrate check compare doctor export ncap replay report run 
 _LAZY = {name: f"commands.{name}" for name in _COMMANDS.split()} | {
     "AdversaryEnv": "environments",
     "AdversaryVectorEnv": "environments",
-    "CarlaAdversary": "simulation.carla.plugin",
+    "CarlaAdversary": "confirming.plugin",
     "Run": "storage.run_folder",
     "Trajectory": "planning.contract",
     "copy_scenario": "commands.scenarios",

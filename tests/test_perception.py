@@ -6,7 +6,7 @@ from planners import play_with
 
 from carla_ast import Control
 from carla_ast.adversary.manoeuvres import Manoeuvres
-from carla_ast.planning.sensors import Perception
+from carla_ast.scenario.sensors import Perception
 from carla_ast.scenario.world import World
 from carla_ast.simulation.trials import Trials
 

@@ -13,7 +13,7 @@ from carla_ast.adversary.policy import Policy
 from carla_ast.environments import Arena, Reward
 from carla_ast.search.method import Job
 from carla_ast.search.runner import LocalRunner
-from carla_ast.simulation.carla.pool import ServerPool
+from carla_ast.search.servers import ServerPool
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.state import Array

@@ -22,6 +22,7 @@ from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.adversary.network import Network
 from carla_ast.adversary.policy import Policy
 from carla_ast.adversary.senses import SENSES
+from carla_ast.atomic import replacing
 from carla_ast.errors import CarlaAstError
 from carla_ast.planning.contract import Control, Observation
 from carla_ast.planning.loading import PlannerSpec
@@ -31,7 +32,6 @@ from carla_ast.search.meter import Meter
 from carla_ast.search.runner import open_runner
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
-from carla_ast.storage.atomic import replacing
 
 Draw = Callable[[World, np.random.Generator], Trials]
 

@@ -11,6 +11,7 @@ import numpy as np
 from rich.table import Table
 
 from carla_ast.adversary.policy import Policy
+from carla_ast.atomic import replacing
 from carla_ast.benchmarks.traffic_speed import cost_by_actors, speed_beside_highway_env
 from carla_ast.campaign import Campaign
 from carla_ast.judging.judge import Verdict, judge
@@ -21,7 +22,6 @@ from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
-from carla_ast.storage.atomic import replacing
 from carla_ast.summary import Settings
 
 DEFECTS = {"narrow_corridor": "cut_in", "stopped_filter": "lead_brake", "cross_blind": "junction"}

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from carla_ast.atomic import replacing
 from carla_ast.campaign import Campaign
 from carla_ast.errors import InputError
 from carla_ast.planning.loading import PlannerSpec, describe_planner
@@ -17,7 +18,6 @@ from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
-from carla_ast.storage.atomic import replacing
 from carla_ast.summary import Settings
 from carla_ast.validation import Strict, validated
 

@@ -12,15 +12,15 @@ from rich.progress import track
 from rich.table import Table
 
 from carla_ast.commands.report import report
+from carla_ast.confirming.checks import Case, attempt_of, policy_cases, replay_cases
 from carla_ast.errors import CarlaAstError, InputError, PlannerError
 from carla_ast.judging.judge import judge
 from carla_ast.planning.loading import PlannerSpec, describe_planner
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.world import World
 from carla_ast.search.repository import Entry, Results
-from carla_ast.simulation.carla.checks import Case, attempt_of, policy_cases, replay_cases
+from carla_ast.search.servers import Servers
 from carla_ast.simulation.carla.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
-from carla_ast.simulation.carla.pool import Servers
 from carla_ast.simulation.carla.simulator import CarlaSimulator
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
@@ -162,7 +162,7 @@ class _Session:
                 self.writer.save(self.result, self.entries)
                 self.next_save = began + _PAUSE_PER_SAVE_TIME * (time.monotonic() - began)
         if filmed:
-            from carla_ast.simulation.carla.video import film_episode
+            from carla_ast.confirming.video import film_episode
 
             name = f"episode-{check.episode}-{check.mode}.mp4"
             title = f"Episode {check.episode} in CARLA, {_MODES[check.mode]}"

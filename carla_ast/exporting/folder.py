@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
-from carla_ast.storage.atomic import replacing
 
 INDEX_NAME = "index.json"
 

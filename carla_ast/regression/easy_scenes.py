@@ -6,8 +6,8 @@ import numpy as np
 
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.episodes import Episodes
-from carla_ast.planning.sensors import Perception
 from carla_ast.scenario.schema import Pedestrian
+from carla_ast.scenario.sensors import Perception
 from carla_ast.scenario.world import World
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, Array, D, S

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from carla_ast.atomic import replacing
 from carla_ast.reporting import wording
 from carla_ast.reporting.scenery import COLOURS
-from carla_ast.storage.atomic import replacing
 
 
 def write_page(path: Path, template: str, data: dict[str, Any], **context: Any) -> None:

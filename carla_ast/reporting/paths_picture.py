@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from carla_ast.atomic import replacing
 from carla_ast.judging.judge import Verdict
 from carla_ast.reporting.paths import in_pieces, lane_edges, sampled_tracks, struck_track
 from carla_ast.state import D, S
-from carla_ast.storage.atomic import replacing
 from carla_ast.storage.run_folder import Run
 
 

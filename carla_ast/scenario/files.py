@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
+from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
 from carla_ast.maps.finding import find_map
 from carla_ast.scenario.protocols import fixed_test
 from carla_ast.scenario.schema import Scenario
-from carla_ast.storage.atomic import replacing
 from carla_ast.validation import validated
 
 MOST_BYTES = 200_000

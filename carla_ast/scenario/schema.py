@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from carla_ast.planning.sensors import Perception
+from carla_ast.scenario.sensors import Perception
 from carla_ast.validation import Strict
 
 MOST_ACTORS = 50

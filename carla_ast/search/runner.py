@@ -58,7 +58,7 @@ def open_runner(setup: Setup, workers: int, ray: str | None = None) -> Runner:
     from carla_ast.search.pool import Pool
 
     if setup.simulator.strip().lower() == "carla":
-        from carla_ast.simulation.carla.pool import ServerPool
+        from carla_ast.search.servers import ServerPool
 
         return ServerPool(setup)
     if ray:

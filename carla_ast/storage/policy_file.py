@@ -11,10 +11,10 @@ from carla_ast.adversary.aiming import AIMED_INPUTS, Aims
 from carla_ast.adversary.network import Network
 from carla_ast.adversary.policy import Policy
 from carla_ast.adversary.senses import SENSES
+from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
 from carla_ast.judging.kinds import KINDS
 from carla_ast.state import Array
-from carla_ast.storage.atomic import replacing
 
 POLICY_NAME = "policy.safetensors"
 

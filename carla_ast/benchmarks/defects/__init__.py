@@ -7,11 +7,11 @@ from statistics import median
 
 from rich.markdown import Markdown
 
+from carla_ast.atomic import replacing
 from carla_ast.benchmarks.defects import tables
 from carla_ast.benchmarks.defects.plot import plot_discoveries
 from carla_ast.benchmarks.defects.runs import OURS, Case, Outcome, run_cases
 from carla_ast.reporting.terminal import plain_console
-from carla_ast.storage.atomic import replacing
 
 METHODS = (OURS, "mutation", "cma_mae", "cross_entropy", "tree", "random", "paper")
 PLANNERS = ("idm", "sound", "near_side_only", "static_filter", "fast_filter", "late", "parallel")

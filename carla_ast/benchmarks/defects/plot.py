@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from carla_ast.atomic import replacing
 from carla_ast.benchmarks.defects.runs import OURS
 from carla_ast.benchmarks.defects.tables import Grid
-from carla_ast.storage.atomic import replacing
 
 _COLUMNS = 3
 

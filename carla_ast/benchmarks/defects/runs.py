@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from rich.progress import track
 
+from carla_ast.atomic import replacing
 from carla_ast.campaign import Campaign
 from carla_ast.planning.contract import Observations
 from carla_ast.plugins import load_plugin
@@ -18,7 +19,6 @@ from carla_ast.scenario.files import load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.state import Array
-from carla_ast.storage.atomic import replacing
 from carla_ast.summary import Settings
 
 OURS = "guided"

@@ -5,13 +5,13 @@ from pathlib import Path
 from rich.markdown import Markdown
 from rich.progress import track
 
+from carla_ast.atomic import replacing
 from carla_ast.benchmarks.paper.figures import draw_figures
 from carla_ast.benchmarks.paper.markdown import costs_table, llm_table, metrics_table
 from carla_ast.benchmarks.paper.measuring import Measurements, measured
 from carla_ast.benchmarks.paper.tables import llm_rows, method_rows, tables
 from carla_ast.errors import InputError
 from carla_ast.reporting.terminal import plain_console
-from carla_ast.storage.atomic import replacing
 
 SEEDS = 5
 STEPS = 36_500  # 30 demonstrations, 600 episodes and 100 test starts, each at its longest

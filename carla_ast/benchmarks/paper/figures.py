@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from carla_ast.atomic import replacing
 from carla_ast.benchmarks.paper.measuring import WINDOW, Measurement, Measurements, smoothed
 from carla_ast.benchmarks.paper.tables import PLANNERS, method_rows, three_stages
 from carla_ast.reporting.paths import in_pieces
 from carla_ast.scenario.files import load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.state import D, S
-from carla_ast.storage.atomic import replacing
 
 
 def draw_figures(results: Measurements, folder: Path) -> None:

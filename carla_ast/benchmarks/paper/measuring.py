@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from carla_ast.adversary.policy import Policy
+from carla_ast.atomic import replacing
 from carla_ast.campaign import Campaign
 from carla_ast.episodes import Episodes
 from carla_ast.judging.diversity import PATHS_KEPT
@@ -20,7 +21,6 @@ from carla_ast.scenario.world import FIXED_STARTS, World
 from carla_ast.search.repository import Results
 from carla_ast.simulation.setup import Setup
 from carla_ast.state import EGO, VS, Array
-from carla_ast.storage.atomic import replacing
 from carla_ast.summary import Evaluation, Settings
 
 WINDOW = 50  # episodes

@@ -16,17 +16,16 @@ from carla_ast.planning.contract import Observations
 from carla_ast.scenario.road_frame import locate
 from carla_ast.scenario.schema import Vehicle
 from carla_ast.scenario.world import World
+from carla_ast.simulation.carla import frames
+from carla_ast.simulation.carla.actors import Actor, drops_for, prepared_blueprint
+from carla_ast.simulation.carla.blueprints import parts_of, with_fields
+from carla_ast.simulation.carla.ground import Ground
+from carla_ast.simulation.carla.motion import Motion, between, turn
+from carla_ast.simulation.carla.plan import Part
+from carla_ast.simulation.carla.shadow import MOTION, ShadowedSimulator, motions_in
+from carla_ast.simulation.carla.tracking import WalkerResponse, WalkerTracker
 from carla_ast.state import COLUMNS, EGO, Array, S
 from carla_ast.storage.run_folder import Run, load_run
-
-from . import frames
-from .actors import Actor, drops_for, prepared_blueprint
-from .blueprints import parts_of, with_fields
-from .ground import Ground
-from .motion import Motion, between, turn
-from .plan import Part
-from .shadow import MOTION, ShadowedSimulator, motions_in
-from .tracking import WalkerResponse, WalkerTracker
 
 _ROUTE_BEYOND = 30.0  # m past the pedestrians
 

@@ -14,13 +14,12 @@ from carla_ast.judging.judge import Verdict, judge
 from carla_ast.judging.kinds import NO_KIND
 from carla_ast.scenario.world import World
 from carla_ast.search.repository import Entry
+from carla_ast.simulation.carla.resident import lives_in_carla
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.state import EGO, X, Y
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import Attempt, Check
-
-from .resident import lives_in_carla
 
 
 class Case(NamedTuple):

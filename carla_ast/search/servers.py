@@ -15,13 +15,12 @@ from carla_ast.errors import SimulatorError
 from carla_ast.search.ledger import Unreachable
 from carla_ast.search.pool import Pool
 from carla_ast.search.runner import Played
+from carla_ast.simulation.carla.link import parse_servers
+from carla_ast.simulation.carla.plan import Address
+from carla_ast.simulation.carla.simulator import CarlaSimulator, Options
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.validation import validated
-
-from .link import parse_servers
-from .plan import Address
-from .simulator import CarlaSimulator, Options
 
 Job = TypeVar("Job")
 
