@@ -168,6 +168,6 @@ def test_a_run_with_nothing_to_play_says_so(browser, tmp_path):
     run = carla_ast.run("crosswalk", Parked, method="random", steps=200, workers=0, out=tmp_path, quiet=True)
     with opened(browser, carla_ast.report(run)) as page:
         expect(page.locator("h1")).to_have_text("No avoidable failure found")
-        expect(page.locator("header")).to_contain_text("does not show that the planner is safe")
+        expect(page.locator("header")).to_contain_text("the planner may not have been tested")
         expect(page.locator("#verdicts")).to_contain_text("0 collisions")
         assert page.locator("#player").count() == 0
