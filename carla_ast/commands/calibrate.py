@@ -19,7 +19,8 @@ from carla_ast.simulation.carla.link import DEFAULT_TIMEOUT, Link, chosen_server
 from carla_ast.simulation.carla.motion import TICK
 from carla_ast.simulation.carla.plan import Build
 from carla_ast.simulation.carla.simulator import set_stage
-from carla_ast.simulation.carla.tracking import CarResponse, WalkerResponse
+from carla_ast.simulation.carla.tracking import CarResponse
+from carla_ast.simulation.carla.walking import WalkerResponse
 
 # Shares of a measured limit. The controller needs the rest to correct with, and more of it where the engine is slow.
 USABLE, USABLE_PUSH = 0.95, 0.85
@@ -60,7 +61,7 @@ def calibrate(
 def _limits(actor: Car | Pedestrian | Obstacle, build: Build, world: World) -> dict[str, float]:
     response = build.response
     if isinstance(actor, Pedestrian) and isinstance(response, WalkerResponse):
-        # Its lag needs no place in the twin: the controller leads it.
+        # Its ramp needs no place in the twin: the controller makes up for it.
         return {"max_acceleration": min(actor.max_acceleration, round(USABLE * response.max_acceleration, 2))}
     if not (isinstance(actor, Car) and isinstance(response, CarResponse)):
         return {}
@@ -97,10 +98,7 @@ def _print(actors: Sequence[Any], builds: list[Build], changes: list[dict[str, A
                 f"throttle lags {response.throttle_lag:.2f} s, brakes {response.brake_lag:.2f} s"
             )
         elif response:
-            notes[fields["blueprint"]] = (
-                f"lags {response.lag:.2f} s, reaches {response.gain:.0%} of a commanded speed, "
-                f"gains up to {response.max_acceleration:.1f} m/s², {build.width:.2f} m wide"
-            )
+            notes[fields["blueprint"]] = f"reaches a commanded speed in {response.ramp:.2f} s, {build.width:.2f} m wide"
     console = plain_console()
     console.print(table, "", *(f"{name}: {note}" for name, note in notes.items()), sep="\n")
     console.print(f"\nSearch with it: carla-ast run --scenario {path} --sut SPEC --out DIR", soft_wrap=True)

@@ -23,7 +23,7 @@ from carla_ast.simulation.carla.ground import Ground
 from carla_ast.simulation.carla.motion import Motion, between, turn
 from carla_ast.simulation.carla.plan import Part
 from carla_ast.simulation.carla.shadow import MOTION, ShadowedSimulator, motions_in
-from carla_ast.simulation.carla.tracking import WalkerResponse, WalkerTracker
+from carla_ast.simulation.carla.walking import WalkerTracker
 from carla_ast.state import COLUMNS, EGO, Array, S
 from carla_ast.storage.run_folder import Run, load_run
 
@@ -66,7 +66,7 @@ class CarlaAdversary:
         self._simulator.initialise(self._trials.starts, self._trials.seeds)
         self._ego_state = np.zeros(COLUMNS)
         self._ego_state[S] = first_s
-        self._tracker = WalkerTracker(WalkerResponse())
+        self._trackers = [WalkerTracker() for _ in range(run.world.actors)]
         self._ticks: list[list[Motion]] | None = None  # of the current step; None until the episode begins
         try:
             for part, place in zip(
@@ -99,7 +99,8 @@ class CarlaAdversary:
         if self._ticks is None:
             self._ego_state[MOTION] = motions[EGO]
             locate(simulator.world.stage, self._ego_state, self._ego_state[S])
-            if self._ego_state[S] < self._trials.starts[0, EGO, 0]:
+            landing = any(snapshot.find(actor.id).get_velocity().z < -0.1 for actor in self._actors if not actor.is_car)
+            if landing or self._ego_state[S] < self._trials.starts[0, EGO, 0]:
                 return
             simulator.episodes.states[0, 0, EGO] = self._ego_state
             simulator.begin(motions)
@@ -120,11 +121,13 @@ class CarlaAdversary:
 
     def _walk(self, motions: list[Motion]) -> None:
         simulator, done = self._simulator, len(self._ticks or ())
-        for actor, actual, start, end in list(zip(self._actors, motions, *simulator.aim, strict=True))[1:]:
+        for actor, tracker, actual, start, end in zip(
+            self._actors, self._trackers, motions, *simulator.aim, strict=True
+        ):
             if not actor.is_car:
                 step = simulator.world.scenario.step
                 now, then = (between(start, end, ticks / simulator.ticks, step) for ticks in (done, done + 1))
-                velocity = (0.0, 0.0) if self.done else self._tracker.velocity(actual, now, then, simulator.tick)
+                velocity = (0.0, 0.0) if self.done else tracker.velocity(actual, now, then, simulator.tick)
                 actor.carla.apply_control(frames.to_walker_control(*velocity))
 
     def _laid_out(

@@ -1,7 +1,7 @@
 """The stand-in's physics, in CARLA's frame: left-handed, with angles in degrees.
 
 They differ from the twin's on purpose: pedals act with a lag, power and grip run out, air and engine drag, the gearbox
-starts in neutral, wheels must spin up, and a walker reaches its commanded velocity only gradually.
+starts in neutral, wheels must spin up, and a walker follows the rules of Unreal's character movement.
 """
 
 import math
@@ -193,8 +193,8 @@ class Car(Body):
 class Walker(Body):
     tags = bytes([12])
     solid = True
-    LAG = 0.2
-    MAX_ACCELERATION = 8.0
+    TOP_SPEED = 40.96  # CARLA's
+    MAX_ACCELERATION, FRICTION, BRAKING = 20.48, 8.0, 20.48  # Unreal's defaults
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -207,12 +207,8 @@ class Walker(Body):
     def advance(self, step, ground):
         # The direction is not normalised: a longer or shorter one changes the speed.
         (along_x, along_y, _), speed, _ = self.control_in_force()
-        speed *= self.alive
-        gain_x = approach(self.vx, along_x * speed, step, self.LAG) - self.vx
-        gain_y = approach(self.vy, along_y * speed, step, self.LAG) - self.vy
-        share = min(1.0, self.MAX_ACCELERATION * step / max(math.hypot(gain_x, gain_y), 1e-9))
-        self.vx += share * gain_x
-        self.vy += share * gain_y
+        velocity = self.stride(complex(self.vx, self.vy), complex(along_x, along_y) * speed * self.alive, step)
+        self.vx, self.vy = velocity.real, velocity.imag
         x, y = self.x + self.vx * step, self.y + self.vy * step
         height, raised = ground.surface(x, y)
         if raised and not self.on_pavement:
@@ -222,6 +218,19 @@ class Walker(Body):
         self.fall(step, height)
         if math.hypot(self.vx, self.vy) > 0.1:
             self.yaw = math.degrees(math.atan2(self.vy, self.vx))
+
+    def stride(self, velocity, command, step):
+        """The command is a joystick: how far it is pushed scales both the top speed and the acceleration."""
+        stick = command / max(self.TOP_SPEED, abs(command))
+        top, speed = self.TOP_SPEED * abs(stick), abs(velocity)
+        if speed > 1.01 * top:
+            braked = max(0.0, speed - step * (2 * self.FRICTION * speed + self.BRAKING))
+            top = max(top, braked)
+            velocity *= (top if (stick / velocity).real > 0 else braked) / speed
+        elif stick:
+            velocity += (speed * stick / abs(stick) - velocity) * min(self.FRICTION * step, 1.0)
+        velocity += stick * self.MAX_ACCELERATION * step
+        return velocity * top / abs(velocity) if abs(velocity) > top else velocity
 
     def packed_control(self):
         direction, speed, jump = self.control

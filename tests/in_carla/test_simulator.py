@@ -66,8 +66,13 @@ def test_each_tick_takes_one_batch_and_no_other_call(stand_in):
     }
 
 
-SHARP = "Car.ENGINE_LAG=0.01 Car.BRAKE_LAG=0.01 Car.BRAKING=16 Car.ENGINE_BRAKING=3 Walker.LAG=0.01 Body.LATE=1"
-SLUGGISH = "Car.ENGINE_LAG=0.5 Car.BRAKE_LAG=0.25 Car.STEER_LAG=0.25 Walker.LAG=0.4 Body.LATE=1"
+SHARP = (
+    "Car.ENGINE_LAG=0.01 Car.BRAKE_LAG=0.01 Car.BRAKING=16 Car.ENGINE_BRAKING=3 "
+    "Walker.MAX_ACCELERATION=2000 Walker.FRICTION=20 Body.LATE=1"
+)
+SLUGGISH = (
+    "Car.ENGINE_LAG=0.5 Car.BRAKE_LAG=0.25 Car.STEER_LAG=0.25 Walker.MAX_ACCELERATION=10 Walker.FRICTION=3 Body.LATE=1"
+)
 
 
 class StopAndGo:

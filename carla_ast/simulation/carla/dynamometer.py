@@ -9,7 +9,8 @@ import numpy as np
 from .actors import Actor, Cast
 from .motion import Motion, turn
 from .plan import CarlaFault
-from .tracking import PEDAL_LEVELS, CarResponse, WalkerResponse
+from .tracking import PEDAL_LEVELS, CarResponse
+from .walking import LONGEST_RAMP, WalkerResponse
 
 SPEEDS = (3.0, 9.0, 15.0, 28.0)
 HOLD_TIME = 1.2  # s for each position of a pedal
@@ -59,21 +60,13 @@ def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
 
 
 def measure_walker(cast: Cast, walker: Actor, place: Motion) -> WalkerResponse:
-    def hold(speed: float) -> list[float]:
-        control = walker.walk(speed * math.cos(place.heading), speed * math.sin(place.heading))
-        return [math.hypot(motion.vx, motion.vy) for motion in _hold(cast, walker, place, control)]
-
-    place = place._replace(vx=0.0, vy=0.0)
-    stroll, _, dash = hold(1.0), hold(0.0), hold(3.0)
-    if _steady(stroll) < 0.5:
+    stroll = walker.walk(math.cos(place.heading), math.sin(place.heading))
+    speeds = [math.hypot(motion.vx, motion.vy) for motion in _hold(cast, walker, place, stroll)]
+    if speeds[-1] < HOLD_TIME / LONGEST_RAMP:
         raise CarlaFault(
-            f"a walker told to go at 1 m/s made {_steady(stroll):.2f} m/s at x = {place.x:.1f}, y = {place.y:.1f}."
+            f"a walker told to go at 1 m/s made {speeds[-1]:.2f} m/s at x = {place.x:.1f}, y = {place.y:.1f}."
         )
-    return WalkerResponse(
-        lag=_lag(stroll, 0.0, cast.tick),
-        gain=_steady(stroll),
-        max_acceleration=float(np.diff(dash, prepend=0.0).max()) / cast.tick,
-    )
+    return WalkerResponse(ramp=cast.tick / float(np.diff(speeds, prepend=0.0).max()))
 
 
 def _hold(cast: Cast, actor: Actor, motion: Motion, control: Any) -> list[Motion]:

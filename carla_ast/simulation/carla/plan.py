@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .motion import Motion
-from .tracking import CarResponse, WalkerResponse
+from .tracking import CarResponse
+from .walking import WalkerResponse
 
 LOADING_PATIENCE = 6  # loading a map or an agent may take this many time-outs
 PICTURE_SIZE = (960, 540)

@@ -15,7 +15,8 @@ from .dynamometer import measure_car, measure_walker
 from .motion import Motion, between
 from .plan import PICTURE_SIZE, Address, Agent, Build, CarlaFault, DriverFault, Part, Road, Tick
 from .server import Server
-from .tracking import CarResponse, CarTracker, WalkerTracker
+from .tracking import CarResponse, CarTracker
+from .walking import WalkerTracker
 
 RUN_UP_TIME = 1.2
 
@@ -127,11 +128,15 @@ class Stage:
         assert self.cast is not None
         tick = self.cast.tick
         moving = [cue for cue in zip(self.actors, self.trackers, starts, strict=True) if cue[1]]
-        self.server.tick([actor.engage_gear(start.forward_speed) for actor, _, start in moving if actor.is_car])
+        snapshot = self.server.tick(
+            [actor.engage_gear(start.forward_speed) for actor, _, start in moving if actor.is_car]
+        )
         for left in reversed(range(round(RUN_UP_TIME / tick))):
             commands = []
             for actor, tracker, start in moving:
-                commands += [*actor.arrive(start, tick), _control(actor, tracker, start, start, start, tick)]
+                # A car is given its speed, but a walker has to reach its own.
+                actual = start if actor.is_car else actor.read(snapshot)._replace(x=start.x, y=start.y)
+                commands += [*actor.arrive(start, tick), _control(actor, tracker, actual, start, start, tick)]
             if self.driver and not left:
                 self.driver.take_over(self.actors[0])
             snapshot = self.server.tick(commands)

@@ -1,4 +1,4 @@
-"""Closed-loop controllers that make CARLA's cars and walkers follow a wanted motion."""
+"""The closed-loop controller that makes CARLA's car follow a wanted motion."""
 
 import math
 from dataclasses import dataclass
@@ -23,37 +23,6 @@ class CarResponse:
     steer_lag: float  # until it turns
     wheelbase: float
     lock: list[float]  # the front wheels' angle in radians at full steer
-
-
-@dataclass(frozen=True)
-class WalkerResponse:
-    """How a walker answers a commanded velocity. The defaults serve where it cannot be measured."""
-
-    lag: float = 0.1
-    gain: float = 1.0
-    max_acceleration: float = math.inf
-
-
-class WalkerTracker:
-    POSITION_GAIN = 4.0  # 1/s
-    MAX_CATCH_UP = 1.0  # m/s, so that one who was held up does not sprint
-
-    def __init__(self, response: WalkerResponse) -> None:
-        self.response = response
-        self.last: tuple[float, float] | None = None
-
-    def velocity(self, actual: Motion, now: Motion, then: Motion, tick: float) -> tuple[float, float]:
-        """The command that takes the walker from `actual` to `then` in a tick, when it should have been at `now`."""
-        error_x, error_y = now.x - actual.x, now.y - actual.y
-        pull = min(self.POSITION_GAIN, self.MAX_CATCH_UP / max(math.hypot(error_x, error_y), 1e-9))
-        # A walker covers a whole tick at its new velocity, so that is to be the mean of the wanted ones.
-        vx, vy = (now.vx + then.vx) / 2, (now.vy + then.vy) / 2
-        (last_vx, last_vy), self.last = self.last or (vx, vy), (vx, vy)
-        lead = self.response.lag / tick
-        return (
-            (vx + lead * (vx - last_vx) + pull * error_x) / self.response.gain,
-            (vy + lead * (vy - last_vy) + pull * error_y) / self.response.gain,
-        )
 
 
 class _Pedal:
