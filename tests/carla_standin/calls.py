@@ -37,6 +37,7 @@ class Faults:
     stall_after_ticks: float = math.inf
     stall_seconds: float = 0.0
     block_after_spawns: float = math.inf
+    ticks_until_solid: int = 0  # after a generated road is loaded
 
 
 class Calls:
@@ -116,6 +117,12 @@ class Calls:
         if reset_settings:
             self.world.settings = DEFAULT_SETTINGS
         self.world.load(Ground(name, opendrive, generated=name == GENERATED))
+        self.world.ground.ticks_until_solid = self.faults.ticks_until_solid
+
+    def project_point(self, start, _downwards, reach):
+        x, y, z = start
+        height, _ = self.world.ground.surface(x, y)
+        return [height is not None and 0 <= z - height <= reach, [[x, y, height or 0.0], 0]]
 
     def get_weather_parameters(self):
         return self.weather

@@ -17,6 +17,7 @@ class Ground:
         self.name = name
         self.opendrive = opendrive
         self.generated = generated
+        self.ticks_until_solid = 0
         self.map = parse(name, opendrive)
 
     def surface(self, x, y):
@@ -24,6 +25,8 @@ class Ground:
         nearest = self.map.get_waypoint(carla.Location(x, y, 0), True, carla.LaneType.Any)
         if not self.generated:
             return nearest.transform.location.z, False
+        if self.ticks_until_solid > 0:
+            return None, False
         # The lane with the nearest centre may be a narrow one, beside the wide one that holds the point.
         for step_aside in (lambda: nearest, nearest.get_left_lane, nearest.get_right_lane):
             if lane := step_aside():

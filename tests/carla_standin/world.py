@@ -71,6 +71,7 @@ class World:
     def tick(self, step):
         self.frame += 1
         self.time += step
+        self.ground.ticks_until_solid -= 1
         actors = self.actors.values()
         for actor in actors:
             vx, vy = actor.vx, actor.vy

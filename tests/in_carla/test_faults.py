@@ -89,6 +89,13 @@ def test_a_blocked_spawn_names_the_actor_and_the_place(server):
     assert next_user_finds(server) == AS_STARTED
 
 
+@only_on_the_stand_in
+def test_nothing_is_spawned_before_a_generated_road_is_solid(folder, stand_in):
+    stand_in.inject(ticks_until_solid=40)
+    result = carla_ast.validate(folder, port=stand_in.port, repeats=1, findings=[1], quiet=True)
+    assert [len(check.attempts) for check in result.checks] == [1, 1]
+
+
 def test_an_unknown_blueprint(server):
     with pytest.raises(carla_ast.SimulatorError, match=r"no blueprint 'walker\.yeti'"):
         opened(server, scene(pedestrian(50, 1, blueprint="walker.yeti"))).__enter__()

@@ -74,16 +74,18 @@ class Actor:
             commands.append(command.ApplyTargetVelocity(self.id, frames.to_vector(motion.vx, motion.vy)))
         return commands
 
-    def engage_gear(self, speed: float) -> Any:
-        """A new car is in neutral, and its gearbox would take seconds to reach the gear for its speed."""
+    def gear_for(self, speed: float) -> int:
+        """A new car is in neutral, and its gearbox would take seconds to reach this gear."""
         physics = self.physics
         shaft_rpm = speed / (physics.wheels[0].radius / 100) * physics.final_ratio * 60 / math.tau
         too_low = sum(shaft_rpm * gear.ratio > gear.up_ratio * physics.max_rpm for gear in physics.forward_gears)
-        gear = max(1, min(too_low + 1, len(physics.forward_gears)))
-        return command.ApplyVehicleControl(self.id, carla.VehicleControl(manual_gear_shift=True, gear=gear))
+        return max(1, min(too_low + 1, len(physics.forward_gears)))
 
-    def drive(self, throttle: float, brake: float, steer_left: float) -> Any:
-        return command.ApplyVehicleControl(self.id, frames.to_vehicle_control(throttle, brake, steer_left))
+    def drive(self, throttle: float, brake: float, steer_left: float, gear: int = 0) -> Any:
+        """Without a gear, the gearbox chooses."""
+        control = frames.to_vehicle_control(throttle, brake, steer_left)
+        control.manual_gear_shift, control.gear = gear > 0, gear
+        return command.ApplyVehicleControl(self.id, control)
 
     def walk(self, vx: float, vy: float) -> Any:
         return command.ApplyWalkerControl(self.id, frames.to_walker_control(vx, vy))
@@ -100,7 +102,9 @@ class Cast:
 
     def enter(self, parts: list[Part], starts: list[Motion]) -> list[Actor]:
         """Spawn the parts and let them come to rest on the ground."""
-        spawned = [self._spawn(part, start) for part, start in zip(parts, starts, strict=True)]
+        # A large map has ground only round a hero, so a part that is tried out alone has to be one.
+        roles = ["hero", *["scenario"] * (len(parts) - 1)]
+        spawned = [self._spawn(*cue) for cue in zip(parts, starts, roles, strict=True)]
         parked = carla.VehicleControl(brake=1.0, hand_brake=True)
         brakes = [command.ApplyVehicleControl(one.id, parked) for one in spawned if isinstance(one, carla.Vehicle)]
         for _ in range(round(SETTLING_TIME / self.tick)):
@@ -112,8 +116,8 @@ class Cast:
                 raise SpawnBlocked(f"the map has no ground under {_named(part, start)}.")
         return actors
 
-    def _spawn(self, part: Part, start: Motion) -> carla.Actor:
-        blueprint = prepared_blueprint(self.library, part.blueprint, "hero" if part.name == "ego" else "scenario")
+    def _spawn(self, part: Part, start: Motion, role: str) -> carla.Actor:
+        blueprint = prepared_blueprint(self.library, part.blueprint, role)
         ground = self.server.ground.height(start.x, start.y)
         for drop in drops_for(part):
             spawn = command.SpawnActor(blueprint, frames.to_transform(start, ground + drop))

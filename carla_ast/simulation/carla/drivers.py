@@ -84,6 +84,7 @@ class Autopilot:
             port = free.getsockname()[1]
         self.manager = self.server.client.get_trafficmanager(port)
         self.manager.set_synchronous_mode(True)
+        self.manager.set_osm_mode(False)  # or it destroys a car that nears the end of a road
         self.manager.set_random_device_seed(seed)
         self.manager.auto_lane_change(ego.carla, False)
         self.manager.set_desired_speed(ego.carla, 3.6 * speed_limit)

@@ -15,7 +15,7 @@ from .walking import LONGEST_RAMP, WalkerResponse
 SPEEDS = (3.0, 9.0, 15.0, 28.0)
 HOLD_TIME = 1.2  # s for each position of a pedal
 GENTLE_STEER = 4.0  # over the speed squared, a steer that pulls about 1.5 m/s² sideways
-LONGEST_LAG = 0.4  # s; anything slower is a change of gear, which must not be led
+LONGEST_LAG = 0.4  # s; leading anything slower would only shake the pedals
 
 
 def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
@@ -23,12 +23,12 @@ def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
     coasting, push, braking, throttle_lags, brake_lags, steer_lags = [], [], [], [], [], []
     for speed in SPEEDS:
         rolling = place._replace(vx=speed * math.cos(place.heading), vy=speed * math.sin(place.heading))
+        gear = car.gear_for(speed)  # held, since a change would leave half a second with no drive
 
-        def hold(throttle: float, brake: float, rolling: Motion = rolling) -> list[float]:
-            motions = _hold(cast, car, rolling, car.drive(throttle, brake, 0.0))
+        def hold(throttle: float, brake: float, rolling: Motion = rolling, gear: int = gear) -> list[float]:
+            motions = _hold(cast, car, rolling, car.drive(throttle, brake, 0.0, gear))
             return [(motion.forward_speed - rolling.forward_speed) / cast.tick for motion in motions]
 
-        cast.server.tick([*car.arrive(rolling, cast.tick), car.engage_gear(speed)])
         free = _steady(hold(0.0, 0.0))
         brakes = [hold(0.0, level) for level in PEDAL_LEVELS[1:]]
         hold(0.0, 0.0)
@@ -38,7 +38,7 @@ def measure_car(cast: Cast, car: Actor, place: Motion) -> CarResponse:
         braking.append(_rising([free - _steady(trace) for trace in brakes]))
         throttle_lags.append(_lag(throttles[1], _steady(throttles[0]), cast.tick))
         brake_lags.append(_lag(brakes[1], _steady(brakes[0]), cast.tick))
-        motions = _hold(cast, car, rolling, car.drive(0.0, 0.0, GENTLE_STEER / speed**2))
+        motions = _hold(cast, car, rolling, car.drive(0.0, 0.0, GENTLE_STEER / speed**2, gear))
         steer_lags.append(
             _lag([speed * turn(place.heading, one.heading) / cast.tick for one in motions], 0.0, cast.tick)
         )
@@ -75,7 +75,6 @@ def _hold(cast: Cast, actor: Actor, motion: Motion, control: Any) -> list[Motion
 
 
 def _steady(trace: list[float]) -> float:
-    """A median, since a change of gear leaves a gap."""
     return statistics.median(trace[-len(trace) // 3 :])
 
 

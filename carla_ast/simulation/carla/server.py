@@ -2,11 +2,13 @@
 
 import re
 import socket
+import time
 from collections.abc import Callable
 from typing import Any
 
 import carla
 
+from . import frames
 from .ground import Ground
 from .plan import LOADING_PATIENCE, Address, CarlaFault, Road
 
@@ -21,6 +23,7 @@ SETTINGS = (
     "max_substeps",
 )
 PARTING_WAIT = 0.3  # s
+PROBE_EVERY, PROBE_REACH = 10, 3.0  # points of the route; m above and below it
 
 
 def check_versions(server: str, client: str) -> None:
@@ -55,6 +58,7 @@ class Server:
         self.world = self.client.get_world()
         self.settings = self.world.get_settings()
         self.found_settings = {name: getattr(self.settings, name) for name in SETTINGS}
+        self._probes: list[carla.Location] = []
 
     def load(self, road: Road, tick: float, rendering: bool) -> None:
         if road.town:
@@ -66,19 +70,31 @@ class Server:
             mesh = carla.OpendriveGenerationParameters()
             mesh.wall_height, mesh.max_road_length, mesh.enable_pedestrian_navigation = 0.0, 500.0, False
             self._enter(self.client.generate_opendrive_world, road.opendrive, mesh)
+            self._probes = [frames.to_location(x, y, z + PROBE_REACH) for x, y, z in road.route[1:-1:PROBE_EVERY]]
         self.apply_settings(dict(zip(SETTINGS, (True, tick, not rendering, True, 0.01, 10), strict=True)))
         self.world.tick()
         self.ground = Ground(self.world.get_map(), road.route)
+        self._await_ground()
         self._make_lights_green()
 
     def reload(self) -> None:
         self._enter(self.client.reload_world)
+        self._await_ground()
         self._make_lights_green()
 
     def _enter(self, load: Any, *arguments: Any) -> None:
         self.client.set_timeout(LOADING_PATIENCE * self.timeout)
         self.world = load(*arguments, reset_settings=False)
         self.client.set_timeout(self.timeout)
+
+    def _await_ground(self) -> None:
+        """CARLA makes a generated road solid in the background, and whatever is spawned before then falls through."""
+        missing, deadline = self._probes, time.monotonic() + self.timeout
+        while missing := [probe for probe in missing if not self.world.ground_projection(probe, 2 * PROBE_REACH)]:
+            if time.monotonic() > deadline:  # a hole in the map, not worth waiting for again
+                self._probes = [probe for probe in self._probes if probe not in missing]
+                return
+            self.world.tick()
 
     def _make_lights_green(self) -> None:
         """Scenarios know no traffic lights, so none may stop a planner that obeys them."""

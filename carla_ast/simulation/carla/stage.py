@@ -128,9 +128,8 @@ class Stage:
         assert self.cast is not None
         tick = self.cast.tick
         moving = [cue for cue in zip(self.actors, self.trackers, starts, strict=True) if cue[1]]
-        snapshot = self.server.tick(
-            [actor.engage_gear(start.forward_speed) for actor, _, start in moving if actor.is_car]
-        )
+        gears = {actor: actor.gear_for(start.forward_speed) for actor, _, start in moving if actor.is_car}
+        snapshot = self.server.tick([car.drive(0.0, 0.0, 0.0, gear) for car, gear in gears.items()])
         for left in reversed(range(round(RUN_UP_TIME / tick))):
             commands = []
             for actor, tracker, start in moving:
