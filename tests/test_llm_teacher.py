@@ -168,6 +168,7 @@ def test_the_key_is_sent_but_never_printed_or_stored(server, settings, cli, tmp_
 
 def test_a_key_meant_for_another_service_is_not_sent(server, teach, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
     monkeypatch.delenv("CARLA_AST_LLM_KEY", raising=False)
     teach()
     assert server.keys == {"Bearer none"}

@@ -77,8 +77,13 @@ class Endpoint:
         self._settings, self._key = settings, os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a line break or a character that no key has.")
+        key = self._key or "none"
         self._client = openai.OpenAI(
-            base_url=settings.url, api_key=self._key or "none", timeout=settings.timeout, max_retries=settings.retries
+            base_url=settings.url,
+            api_key=key,
+            default_headers={"Authorization": f"Bearer {key}"},  # or one in OPENAI_CUSTOM_HEADERS would replace it
+            timeout=settings.timeout,
+            max_retries=settings.retries,
         )
         self._takes_temperature, self._lock = True, threading.Lock()
 
