@@ -27,6 +27,8 @@ except ImportError:
     raise InputError("--ray needs Ray: pip install ray.") from None
 
 _CONNECT_SECONDS, _PLACEMENT_SECONDS = 5, 120
+# A worker that Ray's memory monitor has killed is reported by an error of its own.
+_LOST = (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError)
 
 
 def open_cluster(setup: Setup, workers: int, address: str) -> Pool:
@@ -109,7 +111,7 @@ class RayWorker:
                 self._start()
             episodes.calls[:] = episodes.horizons  # a lost worker cannot say how far it came
             yield from self._call(trials)
-        except ray.exceptions.RayActorError as error:
+        except _LOST as error:
             self._actor = None
             yield Played(episodes, dict.fromkeys(range(len(trials)), Unreachable(error)))
 
@@ -122,7 +124,7 @@ class RayWorker:
         if self._here:
             self._here.close()
         if self._actor:
-            with contextlib.suppress(ray.exceptions.RayActorError):
+            with contextlib.suppress(*_LOST):
                 self._call(None)
         self.interrupt()
 
