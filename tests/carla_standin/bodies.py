@@ -186,7 +186,7 @@ class Car(Body):
             for across in (-0.8, 0.8)
         ]
         engine = [[[0.0, 400.0], [5000.0, 400.0]], 6000.0, 1.0, 0.15, 2.0, 0.35]
-        gearbox = [True, 0.1, 10.0, 3.2, [[4.0, 0.5, 0.65]]]
+        gearbox = [True, 0.1, 10.0, 3.2, [[ratio, 0.3, 0.65] for ratio in (4.0, 2.0, 1.5, 1.0)]]
         return [*engine, *gearbox, 1700.0, 0.3, [0.0, 0.0, -0.3], self.STEER_CURVE, wheels, False]
 
 

@@ -10,6 +10,8 @@ from srunner.scenariomanager.actorcontrols.basic_control import BasicControl
 from srunner.scenariomanager.carla_data_provider import CarlaDataProvider
 from srunner.scenariomanager.timer import GameTime
 
+TOP_SPEED = 40.96  # m/s, CARLA's for a walker
+
 
 class TimedPathControl(BasicControl):
     """The path arrives as waypoints. Its times are a property, because 0.9.15 does not pass them on."""
@@ -19,6 +21,7 @@ class TimedPathControl(BasicControl):
         self._vertex_times = [float(time) for time in args["times"].split()]
         self._path: list[np.ndarray] = []
         self._began = 0.0
+        self._last_speed = self._last_command = self._push = 0.0
 
     def reset(self) -> None:
         self._path = []
@@ -40,7 +43,7 @@ class TimedPathControl(BasicControl):
         if isinstance(self._actor, carla.Walker):
             speed = velocity.length()
             direction = velocity / speed if speed > 1e-3 else carla.Vector3D(math.cos(yaw), math.sin(yaw), 0.0)
-            self._actor.apply_control(carla.WalkerControl(direction, speed))
+            self._actor.apply_control(carla.WalkerControl(direction, self._command_for(speed, actual)))
             # A walker answers late: place it where the velocity that it really has will carry it onto the path.
             x, y = next_x - actual.x * step, next_y - actual.y * step
         else:
@@ -48,3 +51,15 @@ class TimedPathControl(BasicControl):
         pose = self._actor.get_transform()
         pose.location.x, pose.location.y, pose.rotation.yaw = x, y, math.degrees(yaw)
         self._actor.set_transform(pose)
+
+    def _command_for(self, wanted: float, actual: carla.Vector3D) -> float:
+        """A walker gains only a share of its command in a tick, and a planner that reads its velocity would be misled.
+
+        The share is measured whenever the walker is on the ground and falls short.
+        """
+        speed, falling = math.hypot(actual.x, actual.y), actual.z < -0.1
+        if speed < 0.9 * self._last_command:
+            self._push = max(self._push, (speed - self._last_speed) / self._last_command)
+        command = max(wanted, min((wanted - speed) / self._push, TOP_SPEED)) if self._push else wanted
+        self._last_speed, self._last_command = speed, 0.0 if falling else command
+        return command
