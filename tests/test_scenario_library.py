@@ -70,6 +70,28 @@ def test_ncap_plays_every_speed_of_every_test(capsys):
     assert "60 collisions in 60 tests" in capsys.readouterr().out
 
 
+AT_THE_LIMIT = """
+from carla_ast import Control
+
+print("imported")
+
+
+class Planner:
+    def reset(self, scene):
+        self.limit = scene.speed_limit
+
+    def step(self, obs):
+        return Control(self.limit - obs.ego.speed)
+"""
+
+
+def test_ncap_imports_a_planner_once_and_tells_it_each_scene(tmp_path, capsys):
+    (tmp_path / "planner.py").write_text(AT_THE_LIMIT)
+    outcomes = carla_ast.ncap(f"{tmp_path / 'planner.py'}:Planner", quiet=True)
+    assert [outcome.impact_kph for outcome in outcomes] == pytest.approx([outcome.speed_kph for outcome in outcomes])
+    assert capsys.readouterr().err == "imported\n"
+
+
 def test_only_a_scenario_with_a_protocol_has_fixed_tests():
     with pytest.raises(InputError, match="'crosswalk' has no fixed tests"):
         carla_ast.load_scenario("crosswalk@40")

@@ -1,6 +1,7 @@
 """Euro NCAP's pedestrian tests at every speed of the protocol."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,11 @@ from rich.table import Table
 from carla_ast.campaign import Campaign
 from carla_ast.errors import PlannerError
 from carla_ast.judging.judge import Verdict
+from carla_ast.planning.hosted import IdleHosts
 from carla_ast.planning.loading import PlannerSpec, describe_planner
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import load_scenario, shipped_scenarios
 from carla_ast.scenario.protocols import KPH, fixed_test
-from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.summary import Settings
@@ -30,17 +31,20 @@ class Outcome:
 def ncap(sut: PlannerSpec, *, sut_args: Mapping[str, Any] | None = None, quiet: bool = False) -> list[Outcome]:
     """Play each fixed test once in the twin."""
     outcomes = []
-    for scenario in map(load_scenario, shipped_scenarios().values()):
-        for speed in scenario.protocol.speeds_kph if scenario.protocol else ():
-            outcomes.append(Outcome(scenario.name, speed, *_play(fixed_test(scenario, speed), sut, sut_args or {})))
+    with closing(IdleHosts()) as hosts:
+        for scenario in map(load_scenario, shipped_scenarios().values()):
+            for speed in scenario.protocol.speeds_kph if scenario.protocol else ():
+                setup = Setup(World(fixed_test(scenario, speed)), sut, sut_args or {}, idle_hosts=hosts)
+                outcomes.append(Outcome(scenario.name, speed, *_play(setup)))
     if not quiet:
         _print(outcomes)
     return outcomes
 
 
-def _play(test: Scenario, sut: PlannerSpec, sut_args: Mapping[str, Any]) -> tuple[str, float | None]:
-    settings = Settings(scenario=test.name, sut=describe_planner(sut), method="written")
-    with Campaign(Setup(World(test), sut, sut_args), settings, shrink=False) as campaign:
+def _play(setup: Setup) -> tuple[str, float | None]:
+    test = setup.world.scenario
+    settings = Settings(scenario=test.name, sut=describe_planner(setup.sut), method="written")
+    with Campaign(setup, settings, shrink=False) as campaign:
         campaign.conduct()
     for entry in campaign.meter.repository.entries():
         if entry.fault:

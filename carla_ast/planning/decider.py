@@ -60,6 +60,9 @@ class Decider(ABC):
             self._reset(*request)
         return Reply(controls, self.plans, self.faults, self.period)
 
+    def close(self) -> None:  # noqa: B027
+        """Release what the planner holds."""
+
     @abstractmethod
     def _reset(self, slots: Array, seeds: Array) -> None:
         """Begin an episode in each slot."""

@@ -54,9 +54,6 @@ class Driver(Decider):
     def interrupt(self) -> None:
         """From another thread: give up the episodes in flight, if the planner can be stopped."""
 
-    def close(self) -> None:
-        """Release what the planner holds."""
-
     def _accept(self, reply: Reply) -> Array:
         self.plans, self.period = reply.plans, reply.period
         self.faults |= reply.faults

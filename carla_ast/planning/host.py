@@ -1,11 +1,12 @@
 """The process in which a user's Python planner runs. It exchanges pickles with a HostedDriver."""
 
 import faulthandler
+import functools
 import os
 import pickle
 import signal
 import struct
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from carla_ast.errors import CarlaAstError, PlannerError
 from carla_ast.planning.decider import Decider, planner_traceback
@@ -13,6 +14,15 @@ from carla_ast.planning.plain import PlainPlanners
 from carla_ast.planning.specs import check_planner, is_plain, load_planner
 
 HEADER = struct.Struct("!Q")  # the length of the pickle that follows
+
+
+class Opening(NamedTuple):
+    """The first message. Another one begins afresh in its own world, with what has been imported."""
+
+    name: str
+    pickled_planner: bytes
+    views: Any
+    pickled_world: bytes
 
 
 def framed(message: Any) -> bytes:
@@ -27,22 +37,30 @@ def serve() -> None:
         os.dup2(2, 1)
         faulthandler.enable()
         faulthandler.register(signal.SIGUSR1, chain=True)
-        try:
-            decider = _open(*_read(requests))
-        except CarlaAstError as error:
-            _write(replies, error)
-            return
-        _write(replies, None)
-        while (request := _read(requests)) is not None:
-            _write(replies, decider.reply_to(request))
+        request = _read(requests)
+        while request is not None:
+            try:
+                decider = _open(*request)
+            except CarlaAstError as error:
+                _write(replies, error)
+                return
+            _write(replies, None)
+            while (request := _read(requests)) is not None and not isinstance(request, Opening):
+                _write(replies, decider.reply_to(request))
+            decider.close()
 
 
-def _open(name: str, pickled_planner: bytes, views: Any, pickled_world: bytes) -> Decider:
+@functools.cache
+def _load(name: str, pickled_planner: bytes) -> tuple[Any, dict[str, Any]]:
     try:
         sut, arguments = pickle.loads(pickled_planner)
     except Exception as error:
         raise PlannerError(f"The planner {name} failed to import:\n{planner_traceback(error)}") from None
-    planner = load_planner(sut)
+    return load_planner(sut), arguments
+
+
+def _open(name: str, pickled_planner: bytes, views: Any, pickled_world: bytes) -> Decider:
+    planner, arguments = _load(name, pickled_planner)
     if is_plain(planner):
         check_planner(name, planner, **arguments)
         return PlainPlanners(views, planner, arguments)

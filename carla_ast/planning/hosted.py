@@ -10,9 +10,10 @@ from typing import Any
 import cloudpickle
 
 from carla_ast.errors import InputError
+from carla_ast.planning.child import Child
 from carla_ast.planning.contract import Observations
 from carla_ast.planning.decider import Request
-from carla_ast.planning.host import HEADER, framed
+from carla_ast.planning.host import HEADER, Opening, framed
 from carla_ast.planning.process import ProcessDriver
 from carla_ast.planning.specs import PlannerSpec, describe_planner
 from carla_ast.planning.views import Views
@@ -22,16 +23,41 @@ from carla_ast.state import Array
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import carla_ast.planning.host as h; h.serve()"
 
 
+class IdleHosts(list[Child]):
+    """Keeps a planner's processes from one scenario to the next, since its imports may take seconds."""
+
+    def close(self) -> None:
+        while self:
+            self.pop().close()
+
+
 class HostedDriver(ProcessDriver):
-    def __init__(self, world: World, sut: PlannerSpec, arguments: Mapping[str, Any], timeout: float, log: Path | None):
-        name = describe_planner(sut)
+    def __init__(
+        self,
+        world: World,
+        sut: PlannerSpec,
+        arguments: Mapping[str, Any],
+        timeout: float,
+        log: Path | None,
+        idle: IdleHosts | None,
+    ) -> None:
+        name, self._idle = describe_planner(sut), idle
         try:
             planner = cloudpickle.dumps((sut, dict(arguments)))
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"The planner {name} cannot be sent to a worker ({error}). Name its file.") from None
-        self._opening = framed((name, planner, Views(world), pickle.dumps(world)))
+        self._opening = framed(Opening(name, planner, Views(world), pickle.dumps(world)))
         self._pace = {True: 0.0, False: 0.0}  # the seconds for one episode in the latest step, and the latest reset
         super().__init__(world, name, [sys.executable, "-u", "-c", _PROGRAM, *map(str, sys.path)], timeout, log)
+
+    def close(self) -> None:
+        if self._idle is None or self._loss:
+            super().close()
+        else:
+            self._idle.append(self._child)
+
+    def _launch(self) -> Child:
+        return self._idle.pop() if self._idle else super()._launch()
 
     def _greet(self) -> None:
         self._warm = False

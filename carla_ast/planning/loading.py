@@ -9,7 +9,7 @@ from carla_ast.errors import CarlaAstError, InputError, PlannerError
 from carla_ast.planning.batched import BatchedDriver
 from carla_ast.planning.decider import planner_traceback
 from carla_ast.planning.driver import DirectDriver, Driver
-from carla_ast.planning.hosted import HostedDriver
+from carla_ast.planning.hosted import HostedDriver, IdleHosts
 from carla_ast.planning.plain import PlainPlanners
 from carla_ast.planning.protocol import CommandDriver
 from carla_ast.planning.specs import PlannerSpec, check_planner, command_of, describe_planner, is_plain, load_planner
@@ -20,14 +20,19 @@ _STEP_TIMEOUT, _LONGEST_TIMEOUT = 10.0, 1_000_000  # s
 
 
 def open_driver(
-    sut: PlannerSpec, arguments: Mapping[str, Any], world: World, isolated: bool = False, log: Path | None = None
+    sut: PlannerSpec,
+    arguments: Mapping[str, Any],
+    world: World,
+    isolated: bool = False,
+    log: Path | None = None,
+    idle: IdleHosts | None = None,
 ) -> Driver:
     """With `isolated`, a Python planner that might crash or hang gets a process of its own, as a command does."""
     timeout, arguments = step_timeout(arguments), {key: arguments[key] for key in arguments if key != "step_timeout"}
     if (command := command_of(sut)) is not None:
         return CommandDriver(world, command, arguments, timeout, log)
     if isolated and needs_process(sut):
-        return HostedDriver(world, sut, arguments, timeout, log)
+        return HostedDriver(world, sut, arguments, timeout, log, idle)
     return build_driver(describe_planner(sut), load_planner(sut), arguments, world)
 
 

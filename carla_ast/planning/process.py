@@ -37,6 +37,9 @@ class ProcessDriver(Driver):
     def close(self) -> None:
         self._child.close()
 
+    def _launch(self) -> Child:
+        return Child(self._command, self._log)
+
     @abstractmethod
     def _greet(self) -> None:
         """The first exchange with a new process."""
@@ -74,7 +77,7 @@ class ProcessDriver(Driver):
 
     def _start(self) -> None:
         for attempt in range(1, _MOST_STARTS + 1):
-            self._child = Child(self._command, self._log)
+            self._child = self._launch()
             try:
                 self._greet()
             except BrokenError as error:

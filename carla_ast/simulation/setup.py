@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from carla_ast.planning.hosted import IdleHosts
 from carla_ast.planning.loading import PlannerSpec, open_driver
 from carla_ast.plugins import load_plugin
 from carla_ast.scenario.world import World
@@ -21,11 +22,12 @@ class Setup:
     simulator: str = "twin"
     simulator_args: Mapping[str, Any] = field(default_factory=dict)
     log: Path | None = None  # for what a planner in another process prints; else our standard error
+    idle_hosts: IdleHosts | None = None  # where a Python planner's process is taken from, and left
 
     def open(self, isolated: bool = False) -> Simulator:
         """The caller closes it. With `isolated`, a user's Python planner runs in a process of its own."""
         back_end = load_plugin("simulator", self.simulator)
-        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log)
+        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log, self.idle_hosts)
         try:
             return back_end(self.world, driver, **self.simulator_args)
         except BaseException:
