@@ -1,8 +1,8 @@
 """Files that are either whole or as they were."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from carla_ast.errors import InputError
@@ -20,3 +20,10 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}") from None
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """None is replaced until all have been written."""
+    with ExitStack() as drafts:
+        for path, content in files.items():
+            drafts.enter_context(replacing(path)).write_bytes(content)

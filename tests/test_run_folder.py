@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import carla_ast
-from carla_ast import InputError, load_run
+from carla_ast import InputError, PlannerError, load_run
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.judging.judge import judge
 from carla_ast.simulation.setup import Setup
@@ -32,7 +32,7 @@ def folder(finished, tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name not in (".lock", ".new-run")}
 
 
 def test_the_files_hold_what_the_format_promises(finished):
@@ -77,6 +77,72 @@ def test_a_run_is_replaced_only_when_asked(folder):
     carla_ast.run(out=folder, overwrite=True, seed=5, **SMALL)
     assert load_run(folder).summary.settings.seed == 5
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+class Broken:
+    def step(self, obs):
+        raise KeyError("no such lane")
+
+
+class Interrupted:
+    def step(self, obs):
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("settings", "error"),
+    [
+        ({"sut": Broken}, PlannerError),
+        ({"sut": Broken, "scenario": "ncap_cpna_25@40", "method": "written"}, PlannerError),  # this one finishes
+        ({"sut": Interrupted}, KeyboardInterrupt),
+    ],
+)
+def test_a_run_that_comes_to_nothing_replaces_nothing(folder, settings, error):
+    (folder / "planner.log").write_text("of the old run")
+    before = contents(folder)
+    with pytest.raises(error):
+        carla_ast.run(out=folder, overwrite=True, **SMALL | settings)
+    assert contents(folder) == before
+    assert load_run(folder / ".new-run").summary.settings.sut.endswith(settings["sut"].__name__)
+
+
+def test_a_run_that_finds_nothing_replaces_all_of_the_old_one(folder):
+    for name in ("planner.log", "policy.safetensors", "validation.json"):
+        (folder / name).write_text("of the old run")
+    run = carla_ast.run(out=folder, overwrite=True, **SMALL | {"sut": "sound"})
+    assert (run.folder, load_run(folder).summary.settings.sut) == (folder, "sound")
+    left = {"summary.json", "episodes.parquet", "frames.parquet", "scenario.yaml", "report.html", "paths.png"}
+    assert {path.name for path in folder.iterdir()} - {".lock"} == left
+
+
+def test_an_export_that_cannot_be_written_whole_replaces_nothing(finished, tmp_path):
+    carla_ast.export(finished, out=tmp_path, all_failures=True, quiet=True)
+    before = contents(tmp_path)
+    (tmp_path / ".draft-index.json").symlink_to(tmp_path / "no such folder" / "file")
+    with pytest.raises(InputError, match=r"Cannot write.*index\.json"):
+        carla_ast.export(finished, out=tmp_path, overwrite=True, quiet=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_comparison_replaces_only_a_web_page(folder):
+    with pytest.raises(InputError, match=r"must end in \.html"):
+        carla_ast.compare(folder, folder, out=folder / "summary.json")
+
+
+def test_a_tuning_that_stops_early_replaces_nothing(tmp_path):
+    class Tiring:
+        def step(self, obs):
+            if (tmp_path / ".new-tuning.json").exists():
+                raise KeyboardInterrupt
+            return carla_ast.Control()
+
+    (tmp_path / "tuning.json").write_text("the old one")
+    settings = {"method": "mutation", "ranges": {"batch": (2, 8)}, "trials": 2, "seeds": 1, "steps": 300}
+    with pytest.raises(KeyboardInterrupt):
+        carla_ast.tune("crosswalk", Tiring, out=tmp_path, overwrite=True, quiet=True, **settings)
+    assert (tmp_path / "tuning.json").read_text() == "the old one"
+    carla_ast.tune("crosswalk", "late", out=tmp_path, overwrite=True, quiet=True, **settings)
+    assert [len(json.loads(text)["trials"]) for text in contents(tmp_path).values()] == [2]
 
 
 @pytest.mark.parametrize("name", ["scenario.yaml", "scenario-map.xodr", "report.html"])

@@ -24,7 +24,7 @@ from carla_ast.regression.easy_scenes import (
     offsets_on_route,
 )
 from carla_ast.regression.junit import write_junit
-from carla_ast.reporting.terminal import plain_console, progress_bar
+from carla_ast.reporting.terminal import plain_console, print_if_spared, progress_bar
 from carla_ast.reporting.wording import command
 from carla_ast.search.runner import open_runner
 from carla_ast.simulation.setup import Setup
@@ -54,7 +54,8 @@ def check(
 
     `out` gets the episodes in which it failed now, as a run. A fault that is new raises PlannerError at the end.
     """
-    run, folder = load_run(run), Path(out).expanduser() if out else None
+    run = load_run(run)
+    folder = saved = Path(out).expanduser() if out else None
     if probes is not None and not 0 <= probes <= _MOST_PROBES:
         raise InputError(f"--probes must be from 0 to {_MOST_PROBES:,}, not {probes}.")
     if folder:
@@ -70,12 +71,16 @@ def check(
         campaign.settings = settings.model_copy(update={"method": "check"})
         cases = Retrial(run, campaign.meter).conduct(probes, complaint)
         if folder:
-            RunWriter(folder, run.world, None).save(campaign.summary(False), campaign.meter.repository.entries())
+            writer, summary = RunWriter(folder, run.world, None), campaign.summary(False)
+            writer.save(summary, campaign.meter.repository.entries())
+            saved = writer.close(summary)
     result = CheckResult(cases, steps + campaign.meter.tally.planner_steps)
     if junit:
         write_junit(result, f"{run.world.scenario.name}: {settings.sut}", Path(junit).expanduser())
     if not quiet:
-        _print(result, folder)
+        _print(result, saved)
+        if folder and saved:
+            print_if_spared(folder, saved)
     for case in cases:
         if case.status == Status.FAULT:
             raise PlannerError(f"The planner failed in or near episode {case.episode}:\n{case.detail}")

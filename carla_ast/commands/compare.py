@@ -21,6 +21,8 @@ _CONDITIONS: dict[str, Callable[[Run], object]] = {
 
 def compare(*folders: str | Path | Run, out: str | Path | None = None, quiet: bool = False) -> Comparison:
     """Put runs side by side. Runs that differ only in their seed are pooled; a folder of runs is kept apart."""
+    if out and Path(out).suffix.lower() not in (".html", ".htm"):  # nor is a file of another sort ever replaced
+        raise InputError(f"--out is a web page, so its name must end in .html, and {out} does not.")
     groups: list[tuple[Path | None, list[Run]]] = []
     for folder in folders:
         parent, runs = _open(folder)

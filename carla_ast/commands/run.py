@@ -11,15 +11,15 @@ from carla_ast.planning.loading import PlannerSpec, describe_planner
 from carla_ast.plugins import load_plugin
 from carla_ast.reporting.faults import raise_faults
 from carla_ast.reporting.paths_picture import draw_paths
-from carla_ast.reporting.terminal import print_summary, progress_bar
+from carla_ast.reporting.terminal import print_if_spared, print_summary, progress_bar
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import PLANNER_LOG, Setup
 from carla_ast.storage.policy_file import load_policy
 from carla_ast.storage.run_folder import Run, load_run
-from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant
-from carla_ast.summary import Settings
+from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant, working_folder
+from carla_ast.summary import Settings, Summary
 from carla_ast.validation import validated
 
 DEFAULT_SCENARIO, DEFAULT_METHOD, DEFAULT_STEPS = "crosswalk", "guided", 30_000
@@ -81,12 +81,23 @@ def run(
     world = World(load_plugin("simulator", settings.simulator).fit(chosen, sut, **settings.simulator_args))
     if earlier and world.scenario != earlier.world.scenario:
         raise InputError(f"--resume keeps the scenario and limits of the run in {folder}; these differ.")
+    log = working_folder(folder, earlier) / PLANNER_LOG
     if overwrite:
-        (folder / PLANNER_LOG).unlink(missing_ok=True)
-    setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, folder / PLANNER_LOG)
+        log.unlink(missing_ok=True)
+    setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, log)
     with Campaign(setup, settings, None if policy is None else load_policy(policy), earlier=earlier) as campaign:
         campaign.job.folder = folder
-        result = _conduct(campaign, folder, RunWriter(folder, world, earlier), quiet)
+        writer = RunWriter(folder, world, earlier)
+        summary, stop = _conduct(campaign, writer, quiet)
+    entries = {entry.episode: entry for entry in campaign.meter.repository.entries()}
+    result = Run(writer.close(summary), summary, world, entries, campaign.policy)
+    draw_paths(result, result.folder / PICTURE_NAME)
+    report(result)
+    if not quiet:
+        print_summary(result)
+        print_if_spared(folder, result.folder)
+    if stop:
+        raise stop
     raise_faults(result)
     return result
 
@@ -117,21 +128,14 @@ def _resumed_settings(earlier: Run, given: dict[str, Any]) -> Settings:
     return settings
 
 
-def _conduct(campaign: Campaign, folder: Path, writer: RunWriter, quiet: bool) -> Run:
+def _conduct(campaign: Campaign, writer: RunWriter, quiet: bool) -> tuple[Summary, BaseException | None]:
+    """What was saved last, and what stopped the search early, if anything did."""
     meter = campaign.meter
 
-    def save(partial: bool, stopped_by: str | None = None) -> Run:
-        summary, entries = campaign.summary(partial, stopped_by), meter.repository.entries()
-        writer.save(summary, entries, campaign.policy)
-        return Run(folder, summary, meter.world, {entry.episode: entry for entry in entries}, campaign.policy)
-
-    def finish(stopped_by: str | None) -> Run:
-        result = save(stopped_by is not None, stopped_by)
-        draw_paths(result, folder / PICTURE_NAME)
-        report(result)
-        if not quiet:
-            print_summary(result)
-        return result
+    def save(partial: bool, stopped_by: str | None = None) -> Summary:
+        summary = campaign.summary(partial, stopped_by)
+        writer.save(summary, meter.repository.entries(), campaign.policy)
+        return summary
 
     def save_when_due(_: object) -> None:
         if writer.due:
@@ -142,10 +146,8 @@ def _conduct(campaign: Campaign, folder: Path, writer: RunWriter, quiet: bool) -
         meter.observers.append(save_when_due)
         with progress_bar(meter, quiet):
             campaign.conduct()
-    except KeyboardInterrupt:
-        finish("an interrupt")
-        raise
+    except KeyboardInterrupt as interrupt:
+        return save(True, "an interrupt"), interrupt
     except Exception as error:
-        finish(str(error) if isinstance(error, CarlaAstError) else repr(error))
-        raise
-    return finish(None)
+        return save(True, str(error) if isinstance(error, CarlaAstError) else repr(error)), error
+    return save(partial=False), None

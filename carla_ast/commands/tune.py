@@ -21,7 +21,7 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.summary import Settings
 from carla_ast.validation import Strict, validated
 
-TUNING_NAME = "tuning.json"
+TUNING_NAME, _SUCCESSOR_NAME = "tuning.json", ".new-tuning.json"
 _LOG_SCALE_FROM = 30  # times from low to high
 _RANDOM_TRIALS = 5  # before Optuna's model takes over
 
@@ -82,6 +82,7 @@ def tune(
     shared: dict[str, Any] = {"scenario": world.scenario.name, "sut": describe_planner(sut), "sut_args": sut_args or {}}
     shared |= {"method": method, "method_args": fixed, "steps": steps, "seed": seed}
     tuning, path = Tuning(settings=validated(Settings, shared, "Setting")), _vacant_file(out, overwrite)
+    progress = path.with_name(_SUCCESSOR_NAME) if path.exists() else path  # an earlier result stays until the end
     console = plain_console()
     console.quiet = quiet
 
@@ -94,7 +95,7 @@ def tune(
             trial.kinds.append(campaign.meter.tally.kinds)
             trial.planner_steps += campaign.meter.tally.planner_steps
         tuning.trials.append(trial)
-        with replacing(path) as draft:
+        with replacing(path if len(tuning.trials) == plan.trials else progress) as draft:
             draft.write_text(tuning.model_dump_json(indent=1), encoding="utf-8")
         console.print(f"Trial {len(tuning.trials)}: {trial.score:.1f} kinds with {_spelt(tried) or 'the defaults'}")
         return trial.score
@@ -111,6 +112,7 @@ def tune(
     for _ in range(plan.trials - 1):
         asked = study.ask()
         study.tell(asked, attempt({name: suggest(asked, name, *span) for name, span in spans.items()}))
+    path.with_name(_SUCCESSOR_NAME).unlink(missing_ok=True)
     best, spent = tuning.best, sum(trial.planner_steps for trial in tuning.trials)
     console.print(f"Best: {best.score:.1f} kinds, against {tuning.trials[0].score:.1f} by default.", style="bold")
     console.print(f"  --method {method} {_spelt(best.method_args, '--method-arg ')}".rstrip(), soft_wrap=True)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from carla_ast.atomic import replacing
+from carla_ast.atomic import write_together
 from carla_ast.errors import InputError
 
 INDEX_NAME = "index.json"
@@ -16,14 +16,13 @@ def write_folder(folder: Path, files: dict[str, bytes], overwrite: bool) -> None
         for name, content in files.items():
             if not overwrite and (folder / name).exists() and (folder / name).read_bytes() != content:
                 raise InputError(f"The export would replace {folder / name}. Give --overwrite or another --out.")
-        for stale in folder.glob("*.xosc") if (listed := _listed(folder / INDEX_NAME) - files.keys()) else ():
+        listed = _listed(folder / INDEX_NAME) - files.keys()
+        write_together({folder / name: content for name, content in files.items()})
+        for stale in folder.glob("*.xosc") if listed else ():
             if stale.name in listed:
                 stale.unlink()
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}") from None
-    for name, content in files.items():
-        with replacing(folder / name) as draft:
-            draft.write_bytes(content)
 
 
 def _listed(index: Path) -> set[str]:

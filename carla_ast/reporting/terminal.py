@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -75,6 +76,12 @@ def print_summary(run: Run) -> None:
         console.print(f"The planner's output: {run.folder / PLANNER_LOG}", soft_wrap=True)
     if summary.findings:
         console.print(f"Debug the first finding: {command('replay', run.folder, 1)}", soft_wrap=True)
+
+
+def print_if_spared(asked: Path, saved: Path) -> None:
+    if saved != asked:
+        note = f"The earlier run in {asked} was not replaced, since this one came to no result. It is in {saved}."
+        plain_console().print(note, style="yellow", soft_wrap=True)
 
 
 def _table(*columns: str) -> Table:

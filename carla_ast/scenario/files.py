@@ -51,13 +51,14 @@ def load_scenario(scenario: ScenarioSpec) -> Scenario:
 def write_scenario(scenario: Scenario, path: Path) -> None:
     """With every default spelt out, and with a copy of its map beside it, so that the two can be moved together."""
     fields = scenario.model_dump(mode="json")
-    if scenario.place:
-        place = find_map(scenario.place, Path())
+    place = scenario.place and find_map(scenario.place, Path())
+    if place:
         fields["place"] = place.model_dump() | {"map": map_beside(path).name}
-        with replacing(map_beside(path)) as draft:
-            shutil.copyfile(place.map, draft)
     with replacing(path) as draft:
         YAML().dump(fields, draft)
+        if place:  # within, so that neither is replaced until both are written
+            with replacing(map_beside(path)) as copy:
+                shutil.copyfile(place.map, copy)
 
 
 def map_beside(scenario_file: Path) -> Path:
