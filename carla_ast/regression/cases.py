@@ -21,6 +21,7 @@ from carla_ast.state import EGO, S
 from carla_ast.storage.run_folder import Run
 
 _PROBES_EACH, _PROBES_IN_ALL, _PROBES_PER_ROUND, _SEARCHED_AT_ONCE = 12, 400, 4, 60
+_SAMPLE_AIMED, _SAMPLE_SEARCHED, _SAMPLE_PROBES = 100, 30, 240
 _LEAST_SHARE_OF_THE_WAY = 0.5  # to where the collision was, for a planner to have driven at all
 
 
@@ -85,7 +86,8 @@ class Retrial:
         return [self._cases[case] for case in sorted(self._cases)]
 
     def _probe(self, around: Neighbourhoods, probes: int | None) -> None:
-        """Unless told how many, each failure gets one aimed probe; then groups are searched until one holds none."""
+        """Unless told how many, a sample decides whether all are fixed. If they are not, each failure gets one aimed
+        probe, and then groups are searched until one holds none."""
 
         def play_round(cases: list[int], each: int) -> list[int]:
             if waiting := [case for case in cases if case not in self._cases]:
@@ -102,6 +104,10 @@ class Retrial:
         if probes is not None:
             search(cases, probes)
             return
+        if not self._cases:
+            sample = play_round(self._spread_over_findings(cases)[:_SAMPLE_AIMED], 1)[:_SAMPLE_SEARCHED]
+            if not self._cases and not search(sample, _SAMPLE_PROBES // len(sample)):
+                return
         each = max(_PROBES_EACH, _PROBES_IN_ALL // len(cases))
         cases = self._spread_over_findings(play_round(cases, 1))
         while search(cases[:_SEARCHED_AT_ONCE], each):

@@ -14,6 +14,7 @@ from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, VS, Array, D, S
 
 _SPREADS = (0.02, 0.06, 0.15)  # of each range
+_OVERTIME = 1.0  # s for which a probe goes on after the moment of the stored contact
 
 
 class Neighbourhoods:
@@ -39,7 +40,8 @@ class Neighbourhoods:
         aimed = slice(0, None, each)
         starts[aimed], commands[aimed] = self._aimed[cases], self._recorded.parameters[cases]
         starts = starts.clip(world.start_low, world.start_high)
-        results = play(Trials(self._recorded.adversary, starts, self._stored.seeds[owners], commands))
+        horizons = self._stored.steps[owners] + round(_OVERTIME / world.scenario.step)
+        results = play(Trials(self._recorded.adversary, starts, self._stored.seeds[owners], commands, horizons))
         self._aimed[cases] = self._aim(results.episodes.take(aimed), cases)
         misses = self._miss(results.episodes, owners)
         misses[results.judgements["verdict"] == Verdict.UNAVOIDABLE] = np.inf  # no nearer to the planner's fault
