@@ -6,9 +6,11 @@ import carla_ast
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.findings.naturalness import rate, strangeness
+from carla_ast.findings.reactions import CIRCUMSTANCES, due_frames
 from carla_ast.judging.judge import Verdict, judge
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
+from carla_ast.sut_adapters.further_defects import Remembering
 from carla_ast.sut_adapters.sound import Sound
 
 
@@ -20,6 +22,40 @@ class TwoDefects(Sound):
 class OddThreshold(Sound):
     def overlooks(self, sighting, seen):
         return sighting.along < -0.73
+
+
+class BrakesFade(Remembering):
+    def step_batch(self, seen):
+        accelerations = super().step_batch(seen)
+        self.seconds_of(accelerations[:, None] <= -1, seen)
+        return accelerations
+
+    def overlooks(self, sighting, seen):
+        return self.seconds_of(False, seen) > 1.25
+
+
+class LosesTrack(Sound):
+    """For 2.5 s after someone has turned round."""
+
+    def reset_batch(self, world, slots, seeds):
+        super().reset_batch(world, slots, seeds)
+        self.way, self.until = np.zeros((2, len(slots), 1))
+
+    def overlooks(self, sighting, seen):
+        before, now = self.way[seen.slots], seen.times[:, None]
+        way = self.way[seen.slots] = np.where(abs(sighting.across) > 0.1, sighting.across, before)
+        self.until[seen.slots] = np.where(way * before < 0, now + 2.5, self.until[seen.slots])
+        return now < self.until[seen.slots]
+
+
+class NarrowView(Sound):
+    def overlooks(self, sighting, seen):
+        return abs(sighting.offset) > np.tan(np.radians(12)) * sighting.gap
+
+
+class Stutters(Sound):
+    def overlooks(self, sighting, seen):
+        return (seen.times % 1.7 > 0.65)[:, None]
 
 
 def sentences(sut):
@@ -34,10 +70,33 @@ def sentences(sut):
         ("fast_filter", "faster than 2.5 m/s"),
         ("late", "Reacted late"),
         ("parallel", "walking along the road in its direction"),
+        (LosesTrack, "who had turned back in the last"),
+        (BrakesFade, "after it had braked for over 1."),
+        (NarrowView, "over 12° to one side"),
+        (Stutters, "in every 1.7 s"),
     ],
 )
 def test_the_first_sentence_points_at_the_planted_cause(sut, words):
     assert words in sentences(sut)[0]
+
+
+def test_the_circumstances_of_a_walk_worked_out_by_hand(crosswalk):
+    """It stands for 1 s, walks away from the lane for 1 s, and at 3 s is at rest 1 m further out, on its way back."""
+
+    class BrakesBriefly:
+        def step(self, obs):
+            return carla_ast.Control(-1.0 if 0.9 < obs.time < 1.5 else 0.0)
+
+    start = np.array([[[0, 3.75, 10, 0], [55, 2, 0, 0]]], dtype=float)
+    legs = np.array([[[[1, 0, 0], [1, 0, -1], [8, 0, 2]]] * 2], dtype=float)
+    walk = play(Setup(crosswalk, BrakesBriefly).open(), Trials(Manoeuvres(), start, np.zeros(1, int), legs))
+    frames = [dict(zip(CIRCUMSTANCES, line, strict=True)) for line in due_frames(crosswalk, walk).circumstances]
+    (now,) = [frame for frame in frames if frame["time"] == pytest.approx(4.4)]
+    expected = {"pace": 1.4, "closing": 1.4, "hastening": 1, "retreated": 1, "nearer": 0, "in_view": 4.4}
+    expected |= {"braked": 0.6, "since_release": 2.8, "released": 1, "arrival": (55 - 2.35 - 15.82 - 2.8 * 9.4) / 9.4}
+    assert {name: now[name] for name in expected} == pytest.approx(expected, abs=0.01)
+    # These count from 0.2 m/s, which is met on a step.
+    assert (now["stood"], now["since_start"], now["since_turn"]) == pytest.approx((1.5, 1.1, 1.1), abs=0.31)
 
 
 def test_two_causes_make_two_findings():

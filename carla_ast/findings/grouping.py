@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from carla_ast.episodes import Episodes
-from carla_ast.findings.causes import Condition, find_cause, holds
+from carla_ast.findings.causes import find_cause
+from carla_ast.findings.conditions import Cause, holds
 from carla_ast.findings.naturalness import rate, strangeness
 from carla_ast.findings.reactions import DueFrames, Reactions, due_frames
 from carla_ast.findings.sentences import describe
@@ -23,7 +24,7 @@ _CLEAR_MARGIN = 0.5  # m: an example should not be a close call for the careful 
 @dataclass(frozen=True)
 class Group:
     world: World
-    cause: tuple[Condition, ...]
+    cause: Cause
     sentence: str
     members: list[Entry]
 
@@ -62,8 +63,9 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
     swerved = ~np.isnan([entry.judgement["swerve"] for entry in failures])
     waiting, missed = ~swerved, missed.take(~swerved[missed.rows])
     groups: list[Group] = []
+    lapses, heeded = reactions.lapses.circumstances, reactions.heeded.circumstances
     while len(groups) < _MOST_CAUSES and len(missed.rows):
-        cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], reactions.heeded)
+        cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], lapses, heeded)
         members = _explained(cause, missed, len(failures))
         if not members.any() or (groups and members.mean() < _LEAST_SHARE):
             break
@@ -74,7 +76,7 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
             sentence = describe(world, cause, missed.take(members[missed.rows] & holds(cause, missed.circumstances)))
             groups.append(Group(world, cause, sentence, explained))
         waiting &= ~members
-        missed = missed.take(waiting[missed.rows])
+        missed, lapses = missed.take(waiting[missed.rows]), lapses[~holds(cause, lapses)]
     if swerved.any():
         steered = [failures[row] for row in np.flatnonzero(swerved)]
         groups.append(Group(world, (), "Steered into someone or something beside its path.", steered))
@@ -87,10 +89,9 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
     return groups
 
 
-def _is_fringe(cause: tuple[Condition, ...], earlier: tuple[Condition, ...]) -> bool:
+def _is_fringe(cause: Cause, earlier: Cause) -> bool:
     """Whether it only repeats an earlier cause with other thresholds, as when the true one lies between those tried."""
-    directions = {(each.circumstance, each.above) for each in cause}
-    return bool(earlier) and all((each.circumstance, each.above) in directions for each in earlier)
+    return bool(earlier) and {each.sort for each in earlier} <= {each.sort for each in cause}
 
 
 def _missed_frames(world: World, records: Episodes) -> DueFrames:
@@ -98,6 +99,6 @@ def _missed_frames(world: World, records: Episodes) -> DueFrames:
     return due.take(~due.heeded & (due.actors == records.struck[due.rows]))
 
 
-def _explained(cause: tuple[Condition, ...], missed: DueFrames, count: int) -> np.ndarray:
+def _explained(cause: Cause, missed: DueFrames, count: int) -> np.ndarray:
     matching = np.bincount(missed.rows, holds(cause, missed.circumstances), count)
     return (matching > 0) & (2 * matching >= np.bincount(missed.rows, minlength=count))
