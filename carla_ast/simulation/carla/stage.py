@@ -185,7 +185,9 @@ class Stage:
             while (image := self.pictures.get(timeout=self.server.timeout)).frame < frame:
                 pass
         except queue.Empty:
-            raise CarlaFault("its camera sent no picture. A server started with -nullrhi has none.") from None
+            raise CarlaFault(
+                "its camera sent no picture. A server started with -nullrhi has none: use --video top."
+            ) from None
         pixels = np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
         return cv2.imencode(".jpg", pixels[..., :3])[1].tobytes()
 
