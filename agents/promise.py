@@ -10,7 +10,7 @@ from carla_ast.geometry import extents, norm, speed
 from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_travel
 from carla_ast.judging.hazard import relation
 from carla_ast.judging.judge import Verdict, hazard_onset
-from carla_ast.judging.kinds import kind_of
+from carla_ast.judging.kinds import coordinates_of, kind_of
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, YAW, Array, S, Stage
 
@@ -24,17 +24,26 @@ def promise(world: World, episodes: Episodes, judgements: Array) -> tuple[Array,
     An avoidable failure scores from 1 to 2, by the careful driver's margin. Any other episode scores from WORST to 0:
     less by how far the moving ego's bumper missed, and by how much room the careful driver would have lacked.
     """
+    return located_promise(world, episodes, judgements)[:2]
+
+
+def located_promise(world: World, episodes: Episodes, judgements: Array) -> tuple[Array, Array, Array]:
+    """With the coordinates [episodes, 4] of the frame that gave each its kind."""
     kinds, scores = np.zeros(episodes.size, dtype=np.int64), np.full(episodes.size, WORST)
-    _score(world.stage, episodes, judgements, kinds, scores)
-    return kinds, scores
+    coordinates = np.zeros((episodes.size, 4))
+    _score(world.stage, episodes, judgements, kinds, scores, coordinates)
+    return kinds, scores, coordinates
 
 
 @kernel
-def _score(stage: Stage, episodes: Episodes, judgements: Array, kinds: Array, scores: Array) -> None:
+def _score(
+    stage: Stage, episodes: Episodes, judgements: Array, kinds: Array, scores: Array, coordinates: Array
+) -> None:
     bodies = stage.bodies
     for row in range(len(kinds)):
         if judgements[row].verdict == Verdict.AVOIDABLE.value:
             kinds[row], scores[row] = judgements[row].kind, 2.0 - math.exp(-judgements[row].margin)
+            _locate(stage, episodes.states[row, episodes.steps[row]], episodes.struck[row], coordinates[row])
             continue
         frames = episodes.states[row, : episodes.steps[row] + 1]
         for actor in range(1, len(bodies)):
@@ -52,6 +61,12 @@ def _score(stage: Stage, episodes: Episodes, judgements: Array, kinds: Array, sc
             score = _MARGIN_WEIGHT * min(margin, 0.0) - miss
             if score > scores[row]:
                 kinds[row], scores[row] = kind_of(stage, frames[frame], actor), score
+                _locate(stage, frames[frame], actor, coordinates[row])
+
+
+@kernel
+def _locate(stage: Stage, frame: Array, actor: int, out: Array) -> None:
+    out[0], out[1], out[2], out[3] = coordinates_of(stage, frame, actor)
 
 
 @kernel

@@ -71,7 +71,7 @@ class Distillation:
             undecided = np.flatnonzero(plain.parameters == NO_KIND)
             plain.parameters[undecided] = policy.aims.choose(self._world, self._imagination.begin(plain), undecided)
             trials = Drifting(policy).trials(self._world, plain, _TRIES, rng)
-            episodes, reached, scores = self._imagination.play(trials, tree)
+            episodes, reached, scores, _ = self._imagination.play(trials, tree)
             aimed = np.repeat(plain.parameters, _TRIES)
             errors = np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1)
             worth = np.where(scores > 0, -errors, -np.inf).reshape(-1, _TRIES)
@@ -90,7 +90,7 @@ class Distillation:
         inputs, outcomes = [], []
         for tree in 3 * self._known.trees:
             trials = self._attempts(self._imagination.capacity, 0.0)
-            episodes, _, scores = self._imagination.play(trials, tree)
+            episodes, _, scores, _ = self._imagination.play(trials, tree)
             rows = np.arange(episodes.size)
             inputs.append(aimed_inputs(self._world, episodes, rows, 0 * rows, trials.parameters))
             outcomes.append((scores > 0)[:, None] & self._leads(episodes))

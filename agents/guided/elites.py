@@ -6,6 +6,7 @@ from carla_ast.judging.kinds import KINDS
 from carla_ast.state import Array
 
 from ..promise import WORST
+from .prospects import Prospects
 
 _CROSSOVER_SHARE, _CROSSOVER_SPREAD = 0.4, 0.3
 
@@ -20,14 +21,14 @@ class Elites:
     def held(self) -> Array:
         return np.flatnonzero(self.scores > WORST)
 
-    def offer(self, genes: Array, kinds: Array, scores: Array, steps: Array) -> Array:
-        """Returns the rows that became elites."""
-        rows = np.flatnonzero(scores > self.scores[kinds])
-        rows = rows[np.argsort(-scores[rows], kind="stable")]
-        cells, first = np.unique(kinds[rows], return_index=True)
-        rows = rows[first]
-        self.genes[cells], self.scores[cells], self.steps[cells] = genes[rows], scores[rows], steps[rows]
-        return rows
+    def offer(self, genes: Array, steps: Array, offers: Prospects) -> Prospects:
+        """Returns the offers that were taken."""
+        lines = np.flatnonzero(offers.scores > self.scores[offers.kinds])
+        lines = lines[np.argsort(-offers.scores[lines], kind="stable")]
+        lines = lines[np.unique(offers.kinds[lines], return_index=True)[1]]
+        rows, kinds, scores = taken = Prospects(*(array[lines] for array in offers))
+        self.genes[kinds], self.scores[kinds], self.steps[kinds] = genes[rows], scores, steps[rows]
+        return taken
 
 
 def mutate(rng: np.random.Generator, parents: Array, least: float, most: float, mates: Array | None = None) -> Array:

@@ -8,10 +8,11 @@ from carla_ast.judging.kinds import KINDS
 from carla_ast.state import EGO, Array
 
 from ..manoeuvre_space import ManoeuvreSpace
-from ..promise import WORST, promise
+from ..promise import WORST
 from .coverage import Coverage
 from .elites import Elites
 from .features import FEATURE_SETS, FEATURES, describe_all
+from .prospects import Prospects, prospects
 from .stand_in import Tree
 
 _STEPS_KEPT = 8000
@@ -40,12 +41,12 @@ class Experience:
         features, answers = describe_all(world, episodes)
         self.coverage.add(features)
         self._remember(features, answers)
-        kinds, scores = promise(world, episodes, judgements)
-        self.found[kinds[scores > 0]] = True
+        offers = prospects(world, episodes, judgements)
+        self.found[offers.kinds[offers.scores > 0]] = True
         if genes is not None:
-            rows = self.elites.offer(genes, kinds, scores, episodes.steps)
+            rows, kinds, _ = self.elites.offer(genes, episodes.steps, offers)
             held_on = np.minimum(np.arange(world.horizon + 1), episodes.steps[rows, None] - 1)
-            self.ego_commands[kinds[rows]] = episodes.commands[rows[:, None], held_on, EGO]
+            self.ego_commands[kinds] = episodes.commands[rows[:, None], held_on, EGO]
             self._note_lapses(episodes, genes)
 
     def refit(self, usable: int | None = None) -> None:
@@ -72,4 +73,4 @@ class Experience:
         cells, scores = np.zeros(episodes.size, np.int64), np.full(episodes.size, WORST)
         rows, first, counts = np.unique(missed.rows, return_index=True, return_counts=True)
         cells[rows], scores[rows] = bins[first] @ 8 ** np.arange(len(columns)) % KINDS, counts
-        self.lapses.offer(genes, cells, scores, episodes.steps)
+        self.lapses.offer(genes, episodes.steps, Prospects(np.arange(episodes.size), cells, scores))

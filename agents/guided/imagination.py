@@ -9,7 +9,7 @@ from carla_ast.simulation.trials import Trials, play
 from carla_ast.simulation.twin import Twin
 from carla_ast.state import Array
 
-from ..promise import promise
+from .prospects import Prospects, prospects
 from .stand_in import StandIn, Tree
 
 
@@ -17,6 +17,7 @@ class Imagined(NamedTuple):
     episodes: Episodes
     kinds: Array
     scores: Array  # as `promise` gives them
+    prospects: Prospects
 
 
 class Imagination:
@@ -34,4 +35,5 @@ class Imagination:
         """At most `capacity` trials."""
         self._stand_in.model = model
         episodes = play(self._twin, trials)
-        return Imagined(episodes, *promise(self._world, episodes, judge(self._world, episodes)))
+        ahead = prospects(self._world, episodes, judge(self._world, episodes))
+        return Imagined(episodes, ahead.kinds[: episodes.size], ahead.scores[: episodes.size], ahead)

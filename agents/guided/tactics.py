@@ -13,11 +13,13 @@ from .elites import Elites, mutate, pick
 from .experience import Experience
 from .features import describe_all
 from .imagination import Imagination
+from .prospects import Prospects
 
 _SLACK = 0.6  # s that an episode may run past the moment it was chosen for
 _GROWTH = 1.6  # s that a variation may last longer than its parent
 _REHEARSALS, _REAIMINGS, _PROBINGS = 10, 3, 3  # batches imagined each round
-_MISS_PARENTS, _LAPSE_PARENTS, _NO_PARENT = 0.2, 0.1, 0.03  # shares of a rehearsal; the rest descend from failures
+_MISS_PARENTS, _LAPSE_PARENTS, _NO_PARENT = 0.5, 0.1, 0.03  # shares of a rehearsal; the rest descend from failures
+_PATIENCE = 100  # tries at a kind, after which it gets half as many
 
 
 class Proposal(NamedTuple):
@@ -61,10 +63,12 @@ class Rehearse(Tactic):
         super().__init__(experience, imagination, rng)
         self._pool = Elites(self.space.size)
         self._hits = np.zeros(KINDS)  # a kind that is seldom hit lies at the edge of what can be reached
+        self._tries = np.zeros(KINDS)  # one that many offspring have failed to reach lies beyond it
 
     def propose(self, effort: float) -> Proposal:
         known = self.known
         seeds = np.concatenate([self._pool.genes[self._unfound(self._pool)], known.elites.genes[known.elites.held]])
+        seeds = np.unique(seeds, axis=0)
         self._pool, self._hits = Elites(self.space.size), self._hits / 2
         for first in range(0, len(seeds), self.batch):
             self._try(seeds[first : first + self.batch], None)
@@ -79,19 +83,21 @@ class Rehearse(Tactic):
         return self._ranked(self._pool, kinds, votes)
 
     def _try(self, genes: Array, horizons: Array | None) -> None:
-        episodes, kinds, scores = self.imagination.play(self.space.trials(genes, horizons), self.known.trees[-1])
+        episodes, kinds, scores, offers = self.imagination.play(
+            self.space.trials(genes, horizons), self.known.trees[-1]
+        )
         self._hits += np.bincount(kinds[scores > 0], minlength=KINDS)
-        cost = 0.5 * episodes.steps / self.space.world.horizon
-        self._pool.offer(genes, kinds, np.where(scores > 0, scores - cost, scores), episodes.steps)
+        cost = 0.5 * episodes.steps[offers.rows] / self.space.world.horizon
+        self._pool.offer(genes, episodes.steps, offers._replace(scores=offers.scores - cost * (offers.scores > 0)))
 
     def _offspring(self) -> tuple[Array, Array]:
         pool, lapses, rng = self._pool, self.known.lapses, self.rng
         genes, horizons = self.space.draw(rng, self.batch), np.full(self.batch, self.space.world.horizon)
         fails = pool.scores[pool.held] > 0
-        failures, misses = pool.held[fails], pool.held[~fails]
+        failures, misses = pool.held[fails], pool.held[~fails & ~self.known.found[pool.held]]
         sources = [
             (pool, failures, 1 / (1 + self._hits[failures]), 1 - _MISS_PARENTS - _LAPSE_PARENTS),
-            (pool, misses, np.exp(2 * pool.scores[misses]) + 1e-12, _MISS_PARENTS),
+            (pool, misses, np.exp(3 * pool.scores[misses]) / (_PATIENCE + self._tries[misses]), _MISS_PARENTS),
             (lapses, lapses.held, lapses.scores[lapses.held], _LAPSE_PARENTS),
         ]
         sources = [source for source in sources if len(source[1])]
@@ -102,6 +108,8 @@ class Rehearse(Tactic):
             genes[first : first + count] = mutate(rng, elites.genes[parents], 0.01, 0.25, elites.genes[mates])
             horizons[first : first + count] = elites.steps[parents] + self.growth
             first += count
+            if kinds is misses:
+                self._tries += np.bincount(parents, minlength=KINDS)
         return genes, horizons
 
 
@@ -121,7 +129,8 @@ class Reaim(Tactic):
             trials = space.trials(genes, known.elites.steps[kinds] + self.slack)
             result = self.imagination.play(trials, known.ego_commands[kinds])
             trust = np.exp(-3 * np.linalg.norm(genes - parents, axis=1)) * np.where(known.found[kinds], 1.0, 0.3)
-            aimed.offer(genes, result.kinds, np.where(result.scores > 0, trust, WORST), result.episodes.steps)
+            offers = Prospects(np.arange(self.batch), result.kinds, np.where(result.scores > 0, trust, WORST))
+            aimed.offer(genes, result.episodes.steps, offers)
         kinds = self._unfound(aimed)
         second = self.imagination.play(space.trials(aimed.genes[kinds]), known.trees[-1])
         return self._ranked(aimed, kinds, aimed.scores[kinds] * (0.3 + (second.scores > 0)))

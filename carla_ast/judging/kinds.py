@@ -14,6 +14,7 @@ SPEED_BIN, PACE_BIN = 2.5, 0.5  # m/s
 VEHICLE_SPEED_BIN, VEHICLE_PACE_BIN = 4.0, 5.0  # m/s; a vehicle's first pace is standing, below PACE_BIN
 VEHICLE_ANGLES = (0.05, 0.2, math.pi / 4, 3 * math.pi / 4)  # between in line, angled, steep, crossing and oncoming
 NO_KIND = -1
+_INSIDE = 1e-9  # keeps a coordinate in the last cell
 
 
 class Cell(NamedTuple):
@@ -42,28 +43,42 @@ def from_ego(stage: Stage, frame: Array, x: float, y: float) -> tuple[float, flo
 
 @kernel
 def kind_of(stage: Stage, frame: Array, actor: int) -> int:
+    own_speed, place, heading, pace = coordinates_of(stage, frame, actor)
+    return kind_at(stage.bodies[actor].kind != PEDESTRIAN, int(own_speed), int(place), int(heading), int(pace))
+
+
+@kernel
+def kind_at(is_vehicle: bool, own_speed: int, place: int, heading: int, pace: int) -> int:
+    """NO_KIND outside the cells. Headings go round, and a pedestrian in the first pace has none."""
+    if not (0 <= own_speed < SPEEDS and 0 <= place < PLACES and 0 <= pace < PACES):
+        return NO_KIND
+    heading = heading % HEADINGS if pace or is_vehicle else 0
+    return CELLS * is_vehicle + ((own_speed * PLACES + place) * HEADINGS + heading) * PACES + pace
+
+
+@kernel
+def coordinates_of(stage: Stage, frame: Array, actor: int) -> tuple[float, float, float, float]:
+    """A Cell's fields, with the fractions that say where in it the frame lies."""
     ego, other = frame[EGO], frame[actor]
     reach = stage.bodies[EGO].half_width + extents(stage.bodies[actor], other[HEADING] - ego[HEADING])[1]
     _, offset = from_ego(stage, frame, other[X] - ego[X], other[Y] - ego[Y])
-    place = int(clip((offset + reach) / (2 * reach) * PLACES, 0.0, PLACES - 1.0))
     if stage.bodies[actor].kind != PEDESTRIAN:
-        heading = _vehicle_sector(stage.rules[0].side * wrap(other[HEADING] - ego[HEADING]))
-        pace = 0 if speed(other) < PACE_BIN else 1 + int(speed(other) / VEHICLE_PACE_BIN)
-        return CELLS + _cell_number(int(speed(ego) / VEHICLE_SPEED_BIN), place, heading, pace)
-    along, across = from_ego(stage, frame, other[VX], other[VY])
-    pace = int(norm(along, across) / PACE_BIN)
-    heading = math.floor(math.atan2(across, along) / (2 * math.pi) * HEADINGS + 0.5) % HEADINGS if pace else 0
-    return _cell_number(int(speed(ego) / SPEED_BIN), place, heading, pace)
+        own_speed = speed(ego) / VEHICLE_SPEED_BIN
+        sectors = _vehicle_sectors(stage.rules[0].side * wrap(other[HEADING] - ego[HEADING]))
+        pace = speed(other) / PACE_BIN if speed(other) < PACE_BIN else 1 + speed(other) / VEHICLE_PACE_BIN
+    else:
+        along, across = from_ego(stage, frame, other[VX], other[VY])
+        own_speed, pace = speed(ego) / SPEED_BIN, norm(along, across) / PACE_BIN
+        sectors = math.atan2(across, along) / (2 * math.pi) * HEADINGS
+    place = clip((offset + reach) / (2 * reach) * PLACES, 0.0, PLACES - _INSIDE)
+    return min(own_speed, SPEEDS - _INSIDE), place, (sectors + 0.5) % HEADINGS, min(pace, PACES - _INSIDE)
 
 
 @kernel
-def _vehicle_sector(angle: float) -> int:
-    sector = 0
+def _vehicle_sectors(angle: float) -> float:
+    """From the middle of the first sector. They differ in width."""
+    sectors, start, width = 0.0, 0.0, 0.5
     for edge in VEHICLE_ANGLES:
-        sector += abs(angle) > edge
-    return sector if angle > 0.0 else -sector % HEADINGS
-
-
-@kernel
-def _cell_number(own_speed: int, place: int, heading: int, pace: int) -> int:
-    return ((min(own_speed, SPEEDS - 1) * PLACES + place) * HEADINGS + heading) * PACES + min(pace, PACES - 1)
+        sectors += width * clip((abs(angle) - start) / (edge - start), 0.0, 1.0)
+        start, width = edge, 1.0
+    return math.copysign(sectors + 0.5 * max(abs(angle) - start, 0.0) / (math.pi - start), angle)
