@@ -1,5 +1,8 @@
 """From the failures found to one closed-loop policy: clone them, then imitate its own avoidable failures."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from carla_ast.adversary.aiming import AIMED_INPUTS, GOALS, Aims, aimed_inputs
@@ -15,8 +18,10 @@ from carla_ast.state import Array
 from ..learner import POLICY_HIDDEN, Learner
 from .drift import Drifting
 from .experience import Experience
-from .features import FEATURE_SETS, WITH_HISTORY
+from .features import WITH_HISTORY
 from .imagination import Imagination
+from .stand_in import Tree
+from .threads import side_by_side
 
 PRACTICE_EPISODES = 40  # on the real planner, so that the trees learn where the policy goes
 _CLONING_UPDATES, _ROUNDS, _UPDATES_A_ROUND, _CHANCE_UPDATES = 600, 24, 50, 400
@@ -26,18 +31,27 @@ _OWN_CHOICE = 0.6  # the share of starts at which the policy picks its kind, onc
 _NEAR_ENOUGH = 0.6  # in GOALS; a failure further from its aim is a lesson for the kind that it reached
 _REMINDERS = 0.1  # demonstrations mixed into its own lessons
 _LONGEST_ACTION = 3.0  # well past the limit of 1: averaging actions that were cut to it would make the policy timid
+_PARTNERS = 3
 _NEAR_MISSES = 100  # the demonstrations, where no failure was found
 
 Lessons = tuple[Array, Array]  # inputs and actions
 
 
+class Partner(NamedTuple):
+    """A stand-in to train against, with what its thread needs."""
+
+    imagination: Imagination
+    tree: Tree
+    rng: np.random.Generator
+
+
 class Distillation:
-    def __init__(self, job: Job, known: Experience, imagination: Imagination) -> None:
+    def __init__(self, job: Job, known: Experience) -> None:
         self._job, self._world, self._rng = job, job.world, job.rng
-        self._known, self._imagination = known, imagination
+        self._known = known
         self._actor = Learner.fresh((AIMED_INPUTS, *POLICY_HIDDEN, 2), job.rng)
         self._critic = Learner.fresh((AIMED_INPUTS, 32, 32, 1), job.rng)
-        self._refit()
+        self._partners = self._fit_partners()
         episodes, kinds = self._demonstrations()
         self._kinds, self._shown = np.unique(kinds), self._lessons(episodes, kinds, 1.0)
 
@@ -57,63 +71,70 @@ class Distillation:
     def _policy(self) -> Policy:
         return Policy(self._actor.network(), aims=Aims(self._kinds, self._critic.network()))
 
-    def _attempts(self, count: int, own_choice: float) -> Trials:
-        world, rng = self._world, self._rng
+    def _attempts(self, count: int, own_choice: float, rng: np.random.Generator) -> Trials:
+        world = self._world
         aims = np.where(rng.random(count) < own_choice, NO_KIND, rng.choice(self._kinds, count))
         return self._policy().trials(world, world.draw_starts(rng, count), draw_seeds(rng, count), aims)
 
     def _imitate_itself(self, own_choice: float, learning_rate: float) -> float:
-        """Only an avoidable failure is imitated: of several, those nearest the kind aimed at. Returns their share."""
-        policy, rng, lessons, shares = self._policy(), self._rng, [], []
-        assert policy.aims
-        for tree in self._known.trees:
-            plain = self._attempts(max(1, self._imagination.capacity // _TRIES), own_choice)
-            undecided = np.flatnonzero(plain.parameters == NO_KIND)
-            plain.parameters[undecided] = policy.aims.choose(self._world, self._imagination.begin(plain), undecided)
-            trials = Drifting(policy).trials(self._world, plain, _TRIES, rng)
-            episodes, reached, scores, _ = self._imagination.play(trials, tree)
-            aimed = np.repeat(plain.parameters, _TRIES)
-            errors = np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1)
-            worth = np.where(scores > 0, -errors, -np.inf).reshape(-1, _TRIES)
-            best = (np.argsort(-worth, axis=1)[:, :_IMITATED] + _TRIES * np.arange(len(plain))[:, None]).ravel()
-            best = best[scores[best] > 0]
-            labels = np.where(errors < _NEAR_ENOUGH, aimed, reached)
-            lessons.append(self._lessons(episodes.take(best), labels[best], _LONGEST_ACTION))
-            shares.append(np.mean(scores > 0))
+        """Returns the share of tries that were avoidable failures."""
+        lessons, shares = zip(*side_by_side(partial(self._try, own_choice), self._partners), strict=True)
         count = max(_BATCH, int(_REMINDERS * sum(len(inputs) for inputs, _ in lessons)))
-        reminders = rng.integers(len(self._shown[0]), size=count)
+        reminders = self._rng.integers(len(self._shown[0]), size=count)
         inputs, actions = map(np.concatenate, zip([part[reminders] for part in self._shown], *lessons, strict=True))
         self._actor.fit(inputs, actions, _UPDATES_A_ROUND, _BATCH, learning_rate)
         return float(np.mean(shares))
 
+    def _try(self, own_choice: float, partner: Partner) -> tuple[Lessons, float]:
+        """Only an avoidable failure is imitated: of several, those nearest the kind aimed at."""
+        policy, (imagination, tree, rng) = self._policy(), partner
+        assert policy.aims
+        plain = self._attempts(max(1, imagination.capacity // _TRIES), own_choice, rng)
+        undecided = np.flatnonzero(plain.parameters == NO_KIND)
+        plain.parameters[undecided] = policy.aims.choose(self._world, imagination.begin(plain), undecided)
+        episodes, reached, scores, _ = imagination.play(Drifting(policy).trials(self._world, plain, _TRIES, rng), tree)
+        aimed = np.repeat(plain.parameters, _TRIES)
+        errors = np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1)
+        worth = np.where(scores > 0, -errors, -np.inf).reshape(-1, _TRIES)
+        best = (np.argsort(-worth, axis=1)[:, :_IMITATED] + _TRIES * np.arange(len(plain))[:, None]).ravel()
+        best = best[scores[best] > 0]
+        labels = np.where(errors < _NEAR_ENOUGH, aimed, reached)
+        return self._lessons(episodes.take(best), labels[best], _LONGEST_ACTION), float(np.mean(scores > 0))
+
     def _learn_chances(self) -> None:
-        inputs, outcomes = [], []
-        for tree in 3 * self._known.trees:
-            trials = self._attempts(self._imagination.capacity, 0.0)
-            episodes, _, scores, _ = self._imagination.play(trials, tree)
-            rows = np.arange(episodes.size)
-            inputs.append(aimed_inputs(self._world, episodes, rows, 0 * rows, trials.parameters))
-            outcomes.append((scores > 0)[:, None] & self._leads(episodes))
-        seen, targets = np.concatenate(inputs).reshape(-1, AIMED_INPUTS), np.concatenate(outcomes).reshape(-1, 1)
-        self._critic.fit(seen, targets.astype(np.float32), _CHANCE_UPDATES, _BATCH, _LEARNING_RATE)
+        samples = [sample for _ in range(3) for sample in side_by_side(self._sample_chances, self._partners)]
+        inputs, outcomes = map(np.concatenate, zip(*samples, strict=True))
+        self._critic.fit(inputs, outcomes, _CHANCE_UPDATES, _BATCH, _LEARNING_RATE)
+
+    def _sample_chances(self, partner: Partner) -> Lessons:
+        trials = self._attempts(partner.imagination.capacity, 0.0, partner.rng)
+        episodes, _, scores, _ = partner.imagination.play(trials, partner.tree)
+        rows = np.arange(episodes.size)
+        inputs = aimed_inputs(self._world, episodes, rows, 0 * rows, trials.parameters)
+        outcomes = (scores > 0)[:, None] & self._leads(episodes)
+        return inputs.reshape(-1, AIMED_INPUTS), outcomes.reshape(-1, 1).astype(np.float32)
 
     def _practise(self) -> None:
-        results = self._job.meter.run(self._attempts(PRACTICE_EPISODES // 2, 1.0))
+        results = self._job.meter.run(self._attempts(PRACTICE_EPISODES // 2, 1.0, self._rng))
         self._known.learn(results.episodes, results.judgements)
-        self._refit()
+        self._partners = self._fit_partners()
 
-    def _refit(self) -> None:
-        """The search gains from trees that disagree; a policy trained on them pleases none."""
-        for _ in FEATURE_SETS:
-            self._known.refit(WITH_HISTORY)
+    def _fit_partners(self) -> list[Partner]:
+        """All on the same features: the search gains from trees that disagree, but a policy would please none."""
+
+        def fit(rng: np.random.Generator) -> Partner:
+            return Partner(Imagination(self._world), self._known.fit_tree(WITH_HISTORY, rng), rng)
+
+        return side_by_side(fit, self._rng.spawn(_PARTNERS))
 
     def _demonstrations(self) -> tuple[Episodes, Array]:
         known, best = self._known, self._job.meter.repository.best
         if best:
             return Episodes.join([entry.record for entry in best.values()]), np.array(list(best))
-        count = np.clip(len(known.elites.held), 1, min(_NEAR_MISSES, self._imagination.capacity))
+        imagination, tree, _ = self._partners[0]
+        count = np.clip(len(known.elites.held), 1, min(_NEAR_MISSES, imagination.capacity))
         nearest = np.argsort(-known.elites.scores, kind="stable")[:count]
-        return self._imagination.play(known.space.trials(known.elites.genes[nearest]), known.trees[-1])[:2]
+        return imagination.play(known.space.trials(known.elites.genes[nearest]), tree)[:2]
 
     def _leads(self, episodes: Episodes) -> Array:
         """bool [episodes, adversaries]: the one that was struck; or all, where none of them was."""

@@ -49,11 +49,14 @@ class Experience:
             self.ego_commands[kinds] = episodes.commands[rows[:, None], held_on, EGO]
             self._note_lapses(episodes, genes)
 
-    def refit(self, usable: int | None = None) -> None:
-        """Replace the oldest tree with one on so many features, or on each of FEATURE_SETS in turn."""
-        usable = usable or FEATURE_SETS[self._fits % len(FEATURE_SETS)]
-        self.trees = [*self.trees, Tree.fit(self._features, self._answers, usable, self._rng)][-_TREES_KEPT:]
+    def refit(self) -> None:
+        """Replace the oldest tree, with one on each of FEATURE_SETS in turn."""
+        usable = FEATURE_SETS[self._fits % len(FEATURE_SETS)]
+        self.trees = [*self.trees, self.fit_tree(usable, self._rng)][-_TREES_KEPT:]
         self._fits += 1
+
+    def fit_tree(self, usable: int, rng: np.random.Generator) -> Tree:
+        return Tree.fit(self._features, self._answers, usable, rng)
 
     def _remember(self, features: Array, answers: Array) -> None:
         """A bounded sample that favours the steps which surprised the trees, so that fitting never gets slower."""

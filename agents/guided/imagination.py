@@ -21,6 +21,8 @@ class Imagined(NamedTuple):
 
 
 class Imagination:
+    """For one thread at a time."""
+
     def __init__(self, world: World) -> None:
         self._world, self._stand_in = world, StandIn(world)
         self._twin = Twin(world, self._stand_in)

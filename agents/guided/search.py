@@ -16,8 +16,8 @@ from ..manoeuvre_space import ManoeuvreSpace
 from .beginning import begin, load_demonstrations
 from .distillation import PRACTICE_EPISODES, Distillation
 from .experience import Experience
-from .imagination import Imagination
 from .tactics import Nudge, Probe, Proposal, Reaim, Rehearse
+from .threads import side_by_side
 
 TACTICS = (Rehearse, Reaim, Probe, Nudge)
 _LEAST_SHARES = np.array([0.06, 0.06, 0.08, 0.04])
@@ -44,18 +44,18 @@ class GuidedSearch(Method):
             self._shown = load_demonstrations(job, self.demonstrations)
 
     def search(self, job: Job) -> Policy:
-        known, imagination = Experience(ManoeuvreSpace(job.world), job.rng), Imagination(job.world)
-        job.go_on = Rounds(job, known, imagination, self.effort).play
+        known = Experience(ManoeuvreSpace(job.world), job.rng)
+        job.go_on = Rounds(job, known, self.effort).play
         with job.meter.holding_back(PRACTICE_EPISODES * job.world.horizon, _PRACTICE_SHARE):
             begin(job, known, self._shown)
             job.go_on()
-        return Distillation(job, known, imagination).train()
+        return Distillation(job, known).train()
 
 
 class Rounds:
-    def __init__(self, job: Job, known: Experience, imagination: Imagination, effort: float) -> None:
+    def __init__(self, job: Job, known: Experience, effort: float) -> None:
         self._meter, self._known, self._effort = job.meter, known, effort
-        self._tactics = [tactic(known, imagination, job.rng) for tactic in TACTICS]
+        self._tactics = [tactic(known, rng) for tactic, rng in zip(TACTICS, job.rng.spawn(len(TACTICS)), strict=True)]
         self._gained, self._spent = np.zeros((2, len(TACTICS)))  # each tactic's recent new kinds, and steps
 
         self._steps_a_call = 1.0  # more for a planner that runs at its own, slower rate
@@ -72,7 +72,8 @@ class Rounds:
         known.refit()
         pay = ((self._gained + _PRIOR_KINDS) / (self._spent + _PRIOR_STEPS)) ** 2
         shares = _LEAST_SHARES + (1 - _LEAST_SHARES.sum()) * pay / pay.sum()
-        proposal, owners = _share_out([tactic.propose(self._effort) for tactic in self._tactics], shares * steps)
+        proposals = side_by_side(lambda tactic: tactic.propose(self._effort), self._tactics)
+        proposal, owners = _share_out(proposals, shares * steps)
         np.add.at(known.attempts, proposal.aims[proposal.aims != NO_KIND], 1)
         results = self._meter.run(known.space.trials(proposal.genes, proposal.horizons))
         kinds, played = results.judgements["kind"], results.episodes.size

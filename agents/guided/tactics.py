@@ -32,9 +32,10 @@ class Proposal(NamedTuple):
 
 
 class Tactic(ABC):
-    def __init__(self, experience: Experience, imagination: Imagination, rng: np.random.Generator) -> None:
-        self.known, self.imagination, self.rng, self.space = experience, imagination, rng, experience.space
-        self.batch = imagination.capacity
+    def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
+        self.known, self.rng, self.space = experience, rng, experience.space
+        self.imagination = Imagination(self.space.world)
+        self.batch = self.imagination.capacity
         self.slack, self.growth = (max(1, round(time / self.space.world.scenario.step)) for time in (_SLACK, _GROWTH))
 
     @abstractmethod
@@ -59,8 +60,8 @@ class Tactic(ABC):
 class Rehearse(Tactic):
     """Evolve failures of new kinds against the newest tree, and prefer those that the other trees believe in too."""
 
-    def __init__(self, experience: Experience, imagination: Imagination, rng: np.random.Generator) -> None:
-        super().__init__(experience, imagination, rng)
+    def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
+        super().__init__(experience, rng)
         self._pool = Elites(self.space.size)
         self._hits = np.zeros(KINDS)  # a kind that is seldom hit lies at the edge of what can be reached
         self._tries = np.zeros(KINDS)  # one that many offspring have failed to reach lies beyond it
@@ -139,8 +140,8 @@ class Reaim(Tactic):
 class Probe(Tactic):
     """Evolve episodes that call for the brakes in circumstances which the planner has not met yet."""
 
-    def __init__(self, experience: Experience, imagination: Imagination, rng: np.random.Generator) -> None:
-        super().__init__(experience, imagination, rng)
+    def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
+        super().__init__(experience, rng)
         self._lines = self.space.draw(rng, min(64, self.batch))  # each evolves by itself, so they stay different
 
     def propose(self, effort: float) -> Proposal:

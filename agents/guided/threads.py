@@ -1,0 +1,13 @@
+"""Thinking on several cores. Kernels and trees let go of the interpreter's lock, so threads are enough."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def side_by_side(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+    """Like `map`. So that a seed gives one result, the calls share no generator and nothing that they write to."""
+    with ThreadPoolExecutor() as threads:
+        return list(threads.map(function, *arguments))
