@@ -26,6 +26,8 @@ set_up() {
         echo "Installing into .venv; the first time takes a few minutes." >&2
         .venv/bin/python -m pip install --quiet --no-compile --constraint constraints.txt \
             --editable ".${extras:+[$extras]}"
+        # Quicker than pip, on all cores. Some libraries ship files that are not meant to compile.
+        .venv/bin/python -m compileall -qq -j 0 .venv/lib carla_ast agents sut_adapters || true
         echo "$wanted" >"$stamp"
     fi
     export PATH=$PWD/.venv/bin:$PATH
