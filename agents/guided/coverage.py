@@ -19,16 +19,19 @@ _REST = {
     f.SWERVING: 0.6,
     f.STOOD_FOR: 1.0,
     f.SINCE_REVERSAL: 1.5,
+    f.ENTRIES: 1.0,
+    f.TOP_PACE: 0.6,
+    f.FURTHEST: 1.5,
     f.SINCE_BRAKING: 1.0,
     f.BRAKED_FOR: 1.0,
     f.NEXT_CLEARANCE: 1.5,
 }
 _FEATURES, _WIDTHS = (np.array(column) for column in zip(*(_SCENE | _REST).items(), strict=True))
-# Every three of the scene's features; and each other one with the ego's speed and one more.
+# Every three of the scene's features; and any other two, with the ego's speed.
 _TRIPLES = np.array(
     [
         *combinations(range(len(_SCENE)), 3),
-        *((0, one, other) for one in range(1, len(_SCENE)) for other in range(len(_SCENE), len(_FEATURES))),
+        *((0, one, other) for one, other in combinations(range(1, len(_FEATURES)), 2) if other >= len(_SCENE)),
     ]
 )
 _BINS = 16  # values beyond them wrap round

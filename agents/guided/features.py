@@ -36,10 +36,13 @@ from carla_ast.state import EGO, VD, VS, YAW, Array, D, Stage
     SWERVING,  # the actor's acceleration toward the ego's path
     STOOD_FOR,  # in all, so far
     SINCE_REVERSAL,  # of its motion across the road
+    ENTRIES,  # how often AGE_MIDDLE has begun
+    TOP_PACE,  # so far
+    FURTHEST,  # the greatest OFFSET so far
     SINCE_BRAKING,
     BRAKED_FOR,
     LAST_COMMAND,
-) = range(26)
+) = range(29)
 FEATURES = LAST_COMMAND + 1
 # A planner may have no memory, remember the scene, or carry on from its own last answer: so many features each needs.
 WITH_HISTORY = LAST_COMMAND
@@ -138,5 +141,8 @@ def _describe_actor(
         own[AGE_NARROW + index] = age + period if gap > 0.0 and least <= corridor else 0.0
     if is_new:
         own[STOOD_FOR], own[SINCE_REVERSAL] = 0.0, _LONG_AGO
+        own[ENTRIES], own[TOP_PACE], own[FURTHEST] = 0.0, pace, offset
+    own[ENTRIES] += 0.0 < own[AGE_MIDDLE] < 1.5 * period
+    own[TOP_PACE], own[FURTHEST] = max(own[TOP_PACE], pace), max(own[FURTHEST], offset)
     own[STOOD_FOR] += period * (pace < _STANDING)
     own[SINCE_REVERSAL] = 0.0 if state[VD] * before[VD] < 0.0 else min(own[SINCE_REVERSAL] + period, _LONG_AGO)
