@@ -16,10 +16,10 @@ from ..manoeuvre_space import ManoeuvreSpace
 from .beginning import begin, load_demonstrations
 from .distillation import PRACTICE_EPISODES, Distillation
 from .experience import Experience
-from .tactics import Nudge, Probe, Proposal, Reaim, Rehearse
+from .tactics import Nudge, Probe, Proposal, Reaim, Rehearse, Tactic
 from .threads import side_by_side
 
-TACTICS = (Rehearse, Reaim, Probe, Nudge)
+TACTICS: tuple[type[Tactic], ...] = (Rehearse, Reaim, Probe, Nudge)
 _LEAST_SHARES = np.array([0.06, 0.06, 0.08, 0.04])
 _PRIOR_KINDS = np.array([0.5, 0.4, 0.7, 0.3])  # in _PRIOR_STEPS: while nothing pays, probing gets the most
 _PRIOR_STEPS = 200

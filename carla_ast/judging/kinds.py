@@ -14,7 +14,7 @@ SPEED_BIN, PACE_BIN = 2.5, 0.5  # m/s
 VEHICLE_SPEED_BIN, VEHICLE_PACE_BIN = 4.0, 5.0  # m/s; a vehicle's first pace is standing, below PACE_BIN
 VEHICLE_ANGLES = (0.05, 0.2, math.pi / 4, 3 * math.pi / 4)  # between in line, angled, steep, crossing and oncoming
 NO_KIND = -1
-_INSIDE = 1e-9  # keeps a coordinate in the last cell
+_INSIDE = 1e-12  # keeps a coordinate on an edge in the cell before it
 
 
 class Cell(NamedTuple):
@@ -81,4 +81,5 @@ def _vehicle_sectors(angle: float) -> float:
     for edge in VEHICLE_ANGLES:
         sectors += width * clip((abs(angle) - start) / (edge - start), 0.0, 1.0)
         start, width = edge, 1.0
-    return math.copysign(sectors + 0.5 * max(abs(angle) - start, 0.0) / (math.pi - start), angle)
+    sectors += 0.5 * max(abs(angle) - start, 0.0) / (math.pi - start)
+    return math.copysign(sectors * (1 - _INSIDE), angle)
