@@ -27,11 +27,12 @@ _REST = {
     f.NEXT_CLEARANCE: 1.5,
 }
 _FEATURES, _WIDTHS = (np.array(column) for column in zip(*(_SCENE | _REST).items(), strict=True))
-# Every three of the scene's features; and any other two, with the ego's speed.
+# Every three of the scene's features; and each other one with the ego's speed and one of the scene's. Pairs of the
+# others would be so many that they drew the search away from rare scenes.
 _TRIPLES = np.array(
     [
         *combinations(range(len(_SCENE)), 3),
-        *((0, one, other) for one, other in combinations(range(1, len(_FEATURES)), 2) if other >= len(_SCENE)),
+        *((0, one, other) for one in range(1, len(_SCENE)) for other in range(len(_SCENE), len(_FEATURES))),
     ]
 )
 _BINS = 16  # values beyond them wrap round
