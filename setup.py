@@ -4,7 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 # CARLA has a top-level `agents` of its own, so these folders install inside our package.
-NESTED = ("agents", "sut_adapters", "scenarios")
+NESTED = ("agents", "sut_adapters", "scenarios", "benchmarks")
 
 PLANNERS = {
     "idm": "idm:Idm",
@@ -52,9 +52,12 @@ METHODS = {
     "policy": "saved_policy:SavedPolicy",
     "written": "written:Written",
 }
+RULES = {
+    "collision": "collision:Collision",
+}
 SIMULATORS = {
-    "twin": "twin:Twin",
-    "carla": "carla.simulator:CarlaSimulator",
+    "twin": "carla_ast.simulation.twin:Twin",
+    "carla": "carla_ast.carla_bridge.servers:Carla",
 }
 
 REQUIREMENTS = [
@@ -132,6 +135,7 @@ setup(
         "console_scripts": ["carla-ast = carla_ast.cli:main"],
         "carla_ast.planners": entry_points("sut_adapters", PLANNERS),
         "carla_ast.methods": entry_points("agents", METHODS),
-        "carla_ast.simulators": entry_points("simulation", SIMULATORS),
+        "carla_ast.simulators": [f"{name} = {target}" for name, target in SIMULATORS.items()],
+        "carla_ast.rules": entry_points("judging.rules", RULES),
     },
 )

@@ -3,11 +3,11 @@
 import numpy as np
 
 from carla_ast.adversary.manoeuvres import Manoeuvres
-from carla_ast.control import ACROSS, ALONG, DURATION
+from carla_ast.entries import Entry
+from carla_ast.scenario.steering import ACROSS, ALONG, DURATION
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Entry
 from carla_ast.simulation.trials import Trials
-from carla_ast.state import EGO, PEDESTRIAN, VD, VS, Array, D
+from carla_ast.state import EGO, POINT_MASS, VD, VS, Array, D
 
 LEGS = 4
 LEG_GENES = 4  # duration, along, across, and whether to stop instead
@@ -26,7 +26,7 @@ class ManoeuvreSpace:
         self.first_leg = 1 + int(self._open.sum())
         self.size = self.first_leg + len(world.adversaries) * LEGS * LEG_GENES
         self.ego_genes = 1 + np.arange(self._open[EGO].sum())
-        self._walks = world.bodies["kind"][world.adversaries] == PEDESTRIAN
+        self._walks = world.bodies["dynamics"][world.adversaries] == POINT_MASS
         spans = np.array([self._leg_spans(actor) for actor in world.adversaries.tolist()])
         self._leg_low, self._leg_range = spans[:, None, :, 0], np.ptp(spans, axis=-1)[:, None]
 
@@ -70,7 +70,7 @@ class ManoeuvreSpace:
         if entry.adversary != Manoeuvres.name:
             marks = np.linspace(0, record.steps[0], LEGS + 1).round().astype(int)
             reached = record.states[0, marks[1:]].swapaxes(0, 1)
-            across = np.where((self.world.bodies["kind"] == PEDESTRIAN)[:, None], reached[..., VD], reached[..., D])
+            across = np.where((self.world.bodies["dynamics"] == POINT_MASS)[:, None], reached[..., VD], reached[..., D])
             durations = np.broadcast_to(np.diff(record.times[0, marks]), across.shape)
             legs = np.stack([durations, reached[..., VS], across], axis=-1)
         return self.encode(record.starts[0], int(record.seeds[0]), legs)
@@ -78,10 +78,9 @@ class ManoeuvreSpace:
     def _leg_spans(self, actor: int) -> list[tuple[float, float]]:
         world, body = self.world, self.world.bodies[actor]
         duration, fastest = (0.0, _LONGEST_LEG * world.scenario.duration), body["max_speed"]
-        if body["kind"] == PEDESTRIAN:
+        if body["dynamics"] == POINT_MASS:
             return [duration, (-fastest, fastest), (-fastest, fastest)]
-        edges = [lane.d + side * lane.width / 2 for lane in world.road.lanes for side in (-1, 1)]
-        edges += [world.start_low[actor, 1], world.start_high[actor, 1]]
+        edges = [*world.road.lane_edges(), world.start_low[actor, 1], world.start_high[actor, 1]]
         low, high = max(min(edges), body["min_d"]), min(max(edges), body["max_d"])
         fastest = min(fastest, 1.5 * max(world.road.speed_limit, world.start_high[actor, 2]))
         return [duration, (0.0, fastest), (low, max(high, low + 1e-6))]

@@ -3,11 +3,11 @@
 from typing import ClassVar
 
 from carla_ast.adversary.policy import Policy
+from carla_ast.entries import NO_KIND
 from carla_ast.errors import InputError
-from carla_ast.judging.kinds import NO_KIND
-from carla_ast.noise import draw_seeds
 from carla_ast.search.method import Job, Method
 from carla_ast.simulation.trials import Trials
+from carla_ast.support.noise import draw_seeds
 
 _BATCH = 256
 

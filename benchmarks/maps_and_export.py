@@ -75,14 +75,15 @@ def transfer(maps: list[Path], folder: Path) -> None:
     """The share of test starts from which a policy trained on the straight road causes an avoidable failure."""
     for sut in ("idm", "late"):
         trained = search("crosswalk", sut, folder / "trained").folder
-        for label, scenario in [("where it was trained", "crosswalk"), *places(maps)]:
+        for label, scenario in [("where it was trained", carla_ast.load_scenario("crosswalk")), *places(maps)]:
             carried = search(scenario, sut, folder, method="policy", policy=trained, steps=40_000).summary.evaluation
+            assert carried
             print(f"{sut}, {label}: {carried.avoidable_rate:.0%} avoidable, {carried.kinds} kinds")
 
 
 def esmini(maps: list[Path], folder: Path) -> None:
     worst, lateness = [], []
-    for label, scenario in [*zip(shipped_scenarios(), shipped_scenarios(), strict=True), *places(maps)]:
+    for label, scenario in [*((name, carla_ast.load_scenario(name)) for name in shipped_scenarios()), *places(maps)]:
         run = search(scenario, "late", folder, method="mutation")
         entries = run.failures[:: max(1, len(run.failures) // FAILURES_PLAYED)][:FAILURES_PLAYED]
         options = {"episodes": [entry.episode for entry in entries], "replay_ego": True, "overwrite": True}

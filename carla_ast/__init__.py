@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from carla_ast.errors import CarlaAstError, InputError, PlannerError, SimulatorError
-from carla_ast.planning.contract import Control, Observation, Scene
+from carla_ast.sut.contract import Control, Observation, Scene
 
 __all__ = ["CarlaAstError", "Control", "InputError", "Observation", "PlannerError", "Scene", "SimulatorError"]
 
@@ -12,11 +12,11 @@ _COMMANDS = "bench calibrate check compare doctor export ncap replay report run 
 
 # Imported on first use, so that a planner's `from carla_ast import Control` and `carla-ast --help` stay quick.
 _LAZY = {name: f"commands.{name}" for name in _COMMANDS.split()} | {
-    "AdversaryEnv": "environments",
-    "AdversaryVectorEnv": "environments",
-    "CarlaAdversary": "confirming.plugin",
+    "AdversaryEnv": "adversary.environments",
+    "AdversaryVectorEnv": "adversary.environments",
+    "CarlaAdversary": "carla_bridge.plugin",
     "Run": "storage.run_folder",
-    "Trajectory": "planning.contract",
+    "Trajectory": "sut.contract",
     "copy_scenario": "commands.scenarios",
     "list_scenarios": "commands.scenarios",
     "load_policy": "storage.policy_file",

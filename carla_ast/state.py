@@ -16,8 +16,9 @@ COLUMN_NAMES = ("x", "y", "heading", "vx", "vy", "s", "d", "yaw", "vs", "vd", "a
 COLUMNS = len(COLUMN_NAMES)
 
 EGO = 0
-VEHICLE, PEDESTRIAN, OBSTACLE = range(3)
-KIND_NAMES = ("vehicle", "pedestrian", "obstacle")
+VEHICLE, PEDESTRIAN, OBSTACLE = range(3)  # classes: the rows of `actors.classes.CLASSES`
+BOX, DISC = range(2)  # shapes
+BICYCLE, POINT_MASS, STATIC = range(3)  # dynamics
 
 GRAVITY = 9.81
 
@@ -26,13 +27,13 @@ def _record(floats: str, integers: str) -> np.dtype[np.void]:
     return np.dtype([(name, "f8") for name in floats.split()] + [(name, "i8") for name in integers.split()])
 
 
-# A body is a box grown by a radius: a pedestrian has only the radius, a vehicle only the box.
+# A body is a box grown by a radius: a disc has only the radius, a box only its sides.
 BODY = _record(
     "half_length half_width radius wheelbase max_speed max_acceleration max_brake max_steering lag "
     "max_lateral_acceleration min_s max_s min_d max_d home_s observation_noise",
-    "kind adversary delay_steps",
+    "kind shape dynamics vulnerable adversary delay_steps",
 )
-RULES = _record(
+CONSTANTS = _record(
     "step passed_by route_d side min_friction max_friction min_mass max_mass grid_x grid_y grid_cell",
     "horizon decide_every",
 )
@@ -41,7 +42,7 @@ RULES = _record(
 class Stage(NamedTuple):
     """What kernels know of a scenario."""
 
-    rules: Array  # RULES [1]
+    constants: Array  # CONSTANTS [1]
     bodies: Array  # BODY [actors]; the ego first
     route: Array  # [vertices, 6], evenly spaced: x, y, s, tangent x, tangent y, unwrapped heading
     walkable: Array  # bool [columns, rows] of cells in the world frame; empty where all ground is walkable

@@ -27,7 +27,7 @@ set_up() {
         .venv/bin/python -m pip install --quiet --no-compile --constraint constraints.txt \
             --editable ".${extras:+[$extras]}"
         # Quicker than pip, on all cores. Some libraries ship files that are not meant to compile.
-        .venv/bin/python -m compileall -qq -j 0 .venv/lib carla_ast agents sut_adapters || true
+        .venv/bin/python -m compileall -qq -j 0 .venv/lib carla_ast agents sut_adapters benchmarks || true
         echo "$wanted" >"$stamp"
     fi
     export PATH=$PWD/.venv/bin:$PATH

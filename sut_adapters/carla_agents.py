@@ -5,17 +5,17 @@ import shutil
 import sys
 from pathlib import Path
 
+from carla_ast.carla_bridge.native import NativeDriver
+from carla_ast.carla_bridge.plan import Agent
 from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
-from carla_ast.simulation.carla.plan import Agent
-from carla_ast.simulation.carla.resident import Resident
 
 BEHAVIORS = ("cautious", "normal", "aggressive")
 # The variables that CARLA's and the Leaderboard's own instructions set, and the folder to import from under each.
 ROOTS = {"CARLA_ROOT": "PythonAPI/carla", "SCENARIO_RUNNER_ROOT": "", "LEADERBOARD_ROOT": ""}
 
 
-class Basic(Resident):
+class Basic(NativeDriver):
     """BasicAgent, at the scenario's speed limit. It never brakes for a walker."""
 
     needs_carla_because = "BasicAgent reads CARLA's map and actors"
@@ -24,7 +24,7 @@ class Basic(Resident):
         super().__init__(world, _hosted("NavigationHost", python, path, {}))
 
 
-class Behavior(Resident):
+class Behavior(NativeDriver):
     needs_carla_because = "BehaviorAgent reads CARLA's map and actors"
 
     def __init__(self, world: World, behavior: str = "normal", python: str = sys.executable, path: str = "") -> None:
@@ -33,14 +33,14 @@ class Behavior(Resident):
         super().__init__(world, _hosted("NavigationHost", python, path, {"behavior": behavior.lower()}))
 
 
-class Autopilot(Resident):
+class Autopilot(NativeDriver):
     needs_carla_because = "the Traffic Manager is a part of CARLA that drives through its server"
 
     def __init__(self, world: World) -> None:
         super().__init__(world, Agent())
 
 
-class Leaderboard(Resident):
+class Leaderboard(NativeDriver):
     """`agent` is the agent's file and `config` what its `setup` receives."""
 
     needs_carla_because = "a Leaderboard agent sees through CARLA's cameras and other sensors"

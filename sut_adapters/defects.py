@@ -1,7 +1,7 @@
 """The sound planner, each time with one planted defect that makes it overlook some hazards."""
 
-from carla_ast.planning.contract import Observations
 from carla_ast.state import Array
+from carla_ast.sut.contract import Observations
 
 from .sound import MARGIN, Sighting, Sound
 
@@ -13,12 +13,12 @@ class NearSideOnly(Sound):
 
 class StaticFilter(Sound):
     def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
-        return sighting.pace < 0.1
+        return sighting.speed < 0.1
 
 
 class FastFilter(Sound):
     def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
-        return sighting.pace > 2.5
+        return sighting.speed > 2.5
 
 
 class Late(Sound):

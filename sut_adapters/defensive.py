@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import clip, extents, speed
+from carla_ast.actors.geometry import clip, extents, speed
 from carla_ast.judging.hazard import is_hazard, relation
-from carla_ast.planning.contract import Observations
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VD, VS, YAW, Array, D
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.contract import Observations
 
 _MARGIN, _STANDSTILL_GAP = 0.8, 2.0  # m
 _RESPONSE_TIME = 0.5  # s
@@ -65,9 +65,9 @@ def _respond(states: Array, heeded: Array, bodies: Array, cruise_speed: float, o
         out[line] = clip(cruise_speed - own_speed, -2.0, 2.5)
         for actor in range(1, len(bodies)):
             if heeded[line, actor] and is_hazard(frame, bodies, actor, _MARGIN):
-                pace = frame[actor, VS]
+                along = frame[actor, VS]
                 room = relation(frame, bodies, actor, 0.0)[0] - extents(bodies[actor], frame[actor, YAW])[0]
-                room += pace**2 / (2 * _FULL_BRAKE) if pace > 0.0 else pace * own_speed / _PLANNED_BRAKE
+                room += along**2 / (2 * _FULL_BRAKE) if along > 0.0 else along * own_speed / _PLANNED_BRAKE
                 spare = room - _STANDSTILL_GAP - own_speed * _RESPONSE_TIME - own_speed**2 / (2 * _PLANNED_BRAKE)
                 # The braking sets in over 3 m, so that it follows without jolts.
                 out[line] = min(out[line], clip((spare / 3.0 - 1.0) * _FULL_BRAKE, -_FULL_BRAKE, 2.5))

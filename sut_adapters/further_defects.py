@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from carla_ast.planning.batched import MOST_SLOTS
-from carla_ast.planning.contract import Observations
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
+from carla_ast.sut.batched import MOST_SLOTS
+from carla_ast.sut.contract import Observations
 
 from .sound import MARGIN, Sighting, Sound
 
@@ -30,7 +30,7 @@ class WrittenOff(Remembering):
     """Memory: whoever has stood for a second and a half is taken for street furniture from then on."""
 
     def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
-        return self.seconds_of(sighting.pace < 0.1, seen) >= 1.5
+        return self.seconds_of(sighting.speed < 0.1, seen) >= 1.5
 
 
 class TurnedAway(Remembering):
@@ -60,7 +60,7 @@ class Creep(Sound):
     """A threshold: below 2 m/s it expects whoever is walking to get out of the way."""
 
     def overlooks(self, sighting: Sighting, seen: Observations) -> Array:
-        return (sighting.ego_speed < 2) & (sighting.pace > 1)
+        return (sighting.ego_speed < 2) & (sighting.speed > 1)
 
 
 class Diagonal(Sound):

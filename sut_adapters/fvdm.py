@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import speed
-from carla_ast.planning.contract import Observations
+from carla_ast.actors.geometry import speed
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.contract import Observations
 
 from .idm import leader
 

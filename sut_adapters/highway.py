@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from carla_ast.errors import InputError
-from carla_ast.planning.contract import ActorState, Control, Observation, Scene
+from carla_ast.sut.contract import ActorState, Control, Observation, Scene
 
 try:
     from highway_env.road.lane import StraightLane

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import extents, speed
-from carla_ast.planning.contract import Observations
+from carla_ast.actors.geometry import extents, speed
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VS, YAW, Array, D, S
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.contract import Observations
 
 _LEAST_GAP = 0.01
 
@@ -63,14 +63,14 @@ class ConservativeIdm(Idm):
 @kernel
 def leader(frame: Array, visible: Array, bodies: Array, lane_d: float, lane_width: float) -> tuple[float, float]:
     """The gap to the nearest actor that reaches into the lane ahead of the bumper (else infinity), and its speed."""
-    nearest, pace = math.inf, 0.0
+    nearest, leader_speed = math.inf, 0.0
     for actor in range(1, len(bodies)):
         if visible[actor]:
             along, across = extents(bodies[actor], frame[actor, YAW])
             ahead = frame[actor, S] - frame[EGO, S] - bodies[EGO].half_length
             if ahead > 0.0 and abs(frame[actor, D] - lane_d) <= lane_width / 2 + across and ahead - along < nearest:
-                nearest, pace = ahead - along, frame[actor, VS]
-    return max(nearest, _LEAST_GAP), pace
+                nearest, leader_speed = ahead - along, frame[actor, VS]
+    return max(nearest, _LEAST_GAP), leader_speed
 
 
 @kernel

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.control import steer_to_line
-from carla_ast.geometry import clip, extents
-from carla_ast.planning.batched import MOST_SLOTS
-from carla_ast.planning.contract import Observations
+from carla_ast.actors.geometry import clip, extents
+from carla_ast.scenario.steering import steer_to_line
 from carla_ast.scenario.world import World
-from carla_ast.state import EGO, PEDESTRIAN, VS, YAW, Array, D, S, Stage
+from carla_ast.state import EGO, VS, YAW, Array, D, S, Stage
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.batched import MOST_SLOTS
+from carla_ast.sut.contract import Observations
 
 from .idm import IdmParameters, idm_acceleration, leader
 
@@ -71,7 +71,7 @@ def _drive(
     chosen: Array,
     controls: Array,
 ) -> None:
-    rules, bodies = stage.rules[0], stage.bodies
+    constants, bodies = stage.constants[0], stage.bodies
     for line in range(len(controls)):
         frame, ego = states[line], states[line, EGO]
         if abs(ego[D] - lanes[chosen[line], _CENTRE]) < _SETTLED and ego[VS] > _LEAST_SPEED:
@@ -80,11 +80,11 @@ def _drive(
         acceleration = math.inf
         for index, lane in enumerate(lanes):
             if index == chosen[line] or abs(ego[D] - lane[_CENTRE]) < lane[_WIDTH] / 2 + bodies[EGO].half_width:
-                gap, pace = leader(frame, visible[line], bodies, lane[_CENTRE], lane[_WIDTH])
-                acceleration = min(acceleration, idm_acceleration(max(ego[VS], 0.0), gap, pace, idm))
+                gap, leader_speed = leader(frame, visible[line], bodies, lane[_CENTRE], lane[_WIDTH])
+                acceleration = min(acceleration, idm_acceleration(max(ego[VS], 0.0), gap, leader_speed, idm))
         aim = clip(lanes[chosen[line], _CENTRE], ego[D] - _LEAD, ego[D] + _LEAD)
         controls[line, 0] = acceleration
-        controls[line, 1] = rules.side * steer_to_line(stage, ego, bodies[EGO], aim, rules.step)
+        controls[line, 1] = constants.side * steer_to_line(stage, ego, bodies[EGO], aim, constants.step)
 
 
 @kernel
@@ -110,18 +110,18 @@ def _accelerations(
     """In a lane: the ego's acceleration, and its follower's with the ego there and without. Whoever is alongside counts
     as a follower with no gap at all."""
     own_speed, half_length = max(frame[EGO, VS], 0.0), bodies[EGO].half_length
-    gap, pace = leader(frame, visible, bodies, lane[_CENTRE], lane[_WIDTH])
+    gap, leader_speed = leader(frame, visible, bodies, lane[_CENTRE], lane[_WIDTH])
     behind, follower_speed = math.inf, 0.0
     for actor in range(1, len(bodies)):
         other = frame[actor]
         if visible[actor] and other[S] <= frame[EGO, S] + half_length:
             along, across = extents(bodies[actor], other[YAW])
             room = frame[EGO, S] - half_length - other[S] - along
-            follows = bodies[actor].kind != PEDESTRIAN or room < 0.0
+            follows = not bodies[actor].vulnerable or room < 0.0
             if follows and abs(other[D] - lane[_CENTRE]) <= lane[_WIDTH] / 2 + across and room < behind:
                 behind, follower_speed = room, max(other[VS], 0.0)
     return (
-        idm_acceleration(own_speed, gap, pace, idm),
+        idm_acceleration(own_speed, gap, leader_speed, idm),
         idm_acceleration(follower_speed, max(behind, 0.01), own_speed, idm),
-        idm_acceleration(follower_speed, max(behind + 2 * half_length, 0.01) + gap, pace, idm),
+        idm_acceleration(follower_speed, max(behind + 2 * half_length, 0.01) + gap, leader_speed, idm),
     )

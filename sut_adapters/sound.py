@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import clip, norm, speed
+from carla_ast.actors.geometry import clip, norm, speed
 from carla_ast.judging.hazard import is_hazard, relation
-from carla_ast.planning.batched import MOST_SLOTS
-from carla_ast.planning.contract import Observations
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VD, VS, Array
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.batched import MOST_SLOTS
+from carla_ast.sut.contract import Observations
 
 MARGIN = 0.8
 
@@ -27,7 +27,7 @@ class Sighting(NamedTuple):
     clearance: Array  # from the corridor, which MARGIN widens
     along: Array  # its velocity
     across: Array
-    pace: Array
+    speed: Array
     ego_speed: Array
 
 

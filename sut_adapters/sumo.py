@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from carla_ast.errors import InputError
-from carla_ast.planning.contract import ActorState, Control, Observation, Scene
+from carla_ast.sut.contract import ActorState, Control, Observation, Scene
 
 try:
     with contextlib.redirect_stdout(None):  # it warns of any pyarrow but its own, though it carries its own Arrow

@@ -9,9 +9,9 @@ import sys
 import numpy as np
 
 import carla_ast
-from carla_ast.planning.contract import ActorState
-from carla_ast.planning.views import Views
 from carla_ast.state import EGO, VD, VS, D, S
+from carla_ast.sut.contract import ActorState
+from carla_ast.sut.views import Views
 
 RUN_ON = 3  # steps past the stored contact, for which the pedestrian keeps its velocity
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.episodes import Episodes
-from carla_ast.search.runner import Played, open_runner
+from carla_ast.execution.opening import open_runner
+from carla_ast.execution.runner import Played
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
 

@@ -7,7 +7,7 @@ from planners import LINE_PLANNER
 
 import carla_ast
 from carla_ast import Control, InputError, PlannerError
-from carla_ast.comparison import Contender
+from carla_ast.regression.comparison import Contender
 
 
 @pytest.mark.parametrize("defect", ["near_side_only", "static_filter", "fast_filter", "late", "parallel"])

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-KERNEL = "from carla_ast.compiled import kernel\n{imports}\n@kernel\ndef {name}():\n    return {value}\n"
+KERNEL = "from carla_ast.support.compiled import kernel\n{imports}\n@kernel\ndef {name}():\n    return {value}\n"
 
 
 def test_a_kernel_is_cached_until_one_that_it_calls_is_edited(tmp_path):

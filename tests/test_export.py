@@ -18,15 +18,15 @@ from sample_maps import network, road
 import carla_ast
 from carla_ast import Control, InputError
 from carla_ast.adversary.manoeuvres import Manoeuvres
-from carla_ast.campaign import Campaign
+from carla_ast.results.summary import Settings
 from carla_ast.scenario.files import shipped_scenarios
 from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import X, Y
 from carla_ast.storage.run_folder import Run
-from carla_ast.summary import Settings
 
 PLAYERS = ("esmini", "scenario-runner")
 SCHEMAS = Path(scenariogeneration.__file__).parent.parent / "schemas"  # ASAM's, as scenariogeneration installs them

@@ -5,9 +5,10 @@ from test_search import search
 import carla_ast
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import Verdict
 from carla_ast.findings.naturalness import rate, strangeness
 from carla_ast.findings.reactions import CIRCUMSTANCES, due_frames
-from carla_ast.judging.judge import Verdict, judge
+from carla_ast.judging.judge import judge
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.sut_adapters.further_defects import Remembering
@@ -16,7 +17,7 @@ from carla_ast.sut_adapters.sound import Sound
 
 class TwoDefects(Sound):
     def overlooks(self, sighting, seen):
-        return (sighting.pace < 0.1) | (sighting.pace > 2.5)
+        return (sighting.speed < 0.1) | (sighting.speed > 2.5)
 
 
 class OddThreshold(Sound):
@@ -92,7 +93,7 @@ def test_the_circumstances_of_a_walk_worked_out_by_hand(crosswalk):
     walk = play(Setup(crosswalk, BrakesBriefly).open(), Trials(Manoeuvres(), start, np.zeros(1, int), legs))
     frames = [dict(zip(CIRCUMSTANCES, line, strict=True)) for line in due_frames(crosswalk, walk).circumstances]
     (now,) = [frame for frame in frames if frame["time"] == pytest.approx(4.4)]
-    expected = {"pace": 1.4, "closing": 1.4, "hastening": 1, "retreated": 1, "nearer": 0, "in_view": 4.4}
+    expected = {"speed": 1.4, "closing": 1.4, "acceleration": 1, "retreated": 1, "nearer": 0, "in_view": 4.4}
     expected |= {"braked": 0.6, "since_release": 2.8, "released": 1, "arrival": (55 - 2.35 - 15.82 - 2.8 * 9.4) / 9.4}
     assert {name: now[name] for name in expected} == pytest.approx(expected, abs=0.01)
     # These count from 0.2 m/s, which is met on a step.

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import LANE, pedestrian, play_scene, scenario
 
-from carla_ast.geometry import NO_CONTACT, is_visible, sweep
+from carla_ast.actors.geometry import NO_CONTACT, is_visible, sweep
 from carla_ast.scenario.road import Lane, Road
 from carla_ast.scenario.road_frame import locate, place
 from carla_ast.scenario.world import World

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from scenes import LANE, pedestrian, play_scene, scenario
 
 from carla_ast import Control
-from carla_ast.judging.judge import Verdict, judge
-from carla_ast.judging.kinds import KINDS, NO_KIND, cell_of
+from carla_ast.entries import NO_KIND, Verdict
+from carla_ast.judging.judge import judge
+from carla_ast.judging.kinds import KINDS, cell_of
 from carla_ast.scenario.road import Lane, Road
 
 NEEDED, SECONDS = 20.955, 2.701

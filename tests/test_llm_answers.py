@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carla_ast.agents.paper.llm.answers import Unreadable, read_acceleration, read_legs
-from carla_ast.agents.paper.plans import Leg
+from carla_ast.agents.paper.plans import PlanLeg
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_the_last_plan_is_read_from_among_prose():
     draft = json.dumps({"legs": [{"do": "meet_car"}]})
     final = '{ "Legs": [{"do": "Walk", "vy": \u22121.5, "until_y": "3"}, {"do": "stand_at", "y": 4}]}'
     assert read_legs(f"First {draft}, or better:\n```json\n{final}\n```\nDone.") == [
-        Leg(do="walk", vy=-1.5, until_y=3),
-        Leg(do="stand_at", y=4),
+        PlanLeg(do="walk", vy=-1.5, until_y=3),
+        PlanLeg(do="stand_at", y=4),
     ]
 
 

@@ -9,12 +9,12 @@ import pytest
 from chat_server import ChatServer, Http, completion
 
 import carla_ast
-from carla_ast.campaign import Campaign
 from carla_ast.errors import CarlaAstError, InputError
+from carla_ast.results.summary import Settings
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.run_folder import load_run
-from carla_ast.summary import Settings
 
 GOOD = "ax=-0.3, ay=0.4"
 KEY = "sk-made-up-for-this-test"
@@ -49,7 +49,7 @@ def teach(settings):
         chosen = Settings(scenario="", sut=sut, method="llm", method_args=arguments, steps=steps)
         with Campaign(Setup(World(scenario or shortened()), sut), chosen) as campaign:
             campaign.method.search(campaign.job)
-        return campaign.job.notes, campaign.meter.repository.entries()
+        return campaign.job.notes, campaign.meter.archive.entries()
 
     return call
 

@@ -10,7 +10,7 @@ from sample_maps import bend, crossroads, crosswalk, lane, network, road
 import carla_ast
 from carla_ast import InputError
 from carla_ast.maps.document import parse_document
-from carla_ast.maps.opendrive import carla_town, opendrive
+from carla_ast.scenario.opendrive import carla_town, opendrive
 from carla_ast.scenario.schema import Place
 from carla_ast.scenario.world import World
 

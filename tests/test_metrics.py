@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import LANE, pedestrian, play_scene, scenario
 
-from carla_ast.judging.diversity import DiversePaths, dtw
-from carla_ast.judging.metrics import mean_jerk, rss_improper, time_to_collision
-from carla_ast.judging.rss import CORSO, RssParameters, rss_timeline, safe_distance_across, safe_distance_along
+from carla_ast.metrics.diversity import DiversePaths, dtw
+from carla_ast.metrics.episode_metrics import mean_jerk, rss_improper, time_to_collision
+from carla_ast.metrics.rss import CORSO, RssParameters, rss_timeline, safe_distance_across, safe_distance_along
 
 
 @pytest.mark.parametrize(
@@ -150,15 +150,13 @@ def test_dtw_agrees_with_its_recursive_definition(length, other_length, seed):
 
 
 @given(st.integers(0, 2**32))
-def test_the_most_ordinary_path_leaves_a_full_repository(seed):
-    repository, kept = DiversePaths(capacity=4), []
+def test_the_most_ordinary_path_leaves_a_full_archive(seed):
+    archive, kept = DiversePaths(capacity=4), []
     for point in np.random.default_rng(seed).normal(size=(12, 2)):
         novelty = np.mean([math.dist(point, other) for other in kept] or [0])
-        assert repository.add(point[None]) == pytest.approx(novelty)
+        assert archive.add(point[None]) == pytest.approx(novelty)
         kept.append(tuple(point))
         if len(kept) > 4:
             kept.remove(min(kept, key=lambda one: sum(math.dist(one, other) for other in kept)))
-    assert {tuple(path[0]) for path in repository.paths} == set(kept)
-    assert repository.mean_distance() == pytest.approx(
-        np.mean([math.dist(*p) for p in itertools.combinations(kept, 2)])
-    )
+    assert {tuple(path[0]) for path in archive.paths} == set(kept)
+    assert archive.mean_distance() == pytest.approx(np.mean([math.dist(*p) for p in itertools.combinations(kept, 2)]))

@@ -11,14 +11,14 @@ from carla_ast.agents.paper.behaviour_trees import BehaviourTrees
 from carla_ast.agents.paper.buffer import SortedBuffer, UnsortedBuffer, return_ratios
 from carla_ast.agents.paper.plans import Leg, encode, scripted_plans
 from carla_ast.agents.paper.reward import PaperReward
-from carla_ast.campaign import Campaign
 from carla_ast.episodes import Ending
 from carla_ast.errors import InputError
+from carla_ast.results.summary import Settings
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.state import ACCELERATION, EGO, VD, D
-from carla_ast.summary import Settings
 
 
 class Cruise:

@@ -18,7 +18,7 @@ import ray
 from planners import MY_PLANNER, gather, play_with, some_trials
 import carla_ast
 from carla_ast.scenario.world import World
-from carla_ast.search.runner import open_runner
+from carla_ast.execution.runner import open_runner
 from carla_ast.simulation.setup import Setup
 
 address, folder = sys.argv[1:]

@@ -14,7 +14,7 @@ import carla_ast
 from carla_ast import AdversaryEnv, AdversaryVectorEnv, Control, InputError, PlannerError
 from carla_ast.agents.reinforcement.actors import policy_of
 from carla_ast.agents.reinforcement.reward import DenseReward
-from carla_ast.judging.judge import Verdict
+from carla_ast.entries import Verdict
 
 
 def earnings(start, sut, action):
@@ -84,10 +84,10 @@ def test_the_saved_policy_acts_as_the_actor_does(algorithm):
     shape = {"net_arch": [16, 16], "activation_fn": torch.nn.ReLU}
     settings = {"buffer_size": 1} if algorithm is SAC else {}
     model = algorithm("MlpPolicy", AdversaryEnv("cut_in"), policy_kwargs=shape, seed=0, device="cpu", **settings)
-    senses = (np.random.default_rng(0).normal(size=(500, 8)) * np.geomspace(0.1, 500, 500)[:, None]).astype("f4")
-    expected = model.predict(senses, deterministic=True)[0]
+    observations = (np.random.default_rng(0).normal(size=(500, 8)) * np.geomspace(0.1, 500, 500)[:, None]).astype("f4")
+    expected = model.predict(observations, deterministic=True)[0]
     assert np.abs(expected).max() == pytest.approx(1)
-    assert policy_of(model).network(senses) == pytest.approx(expected, abs=0.003)
+    assert policy_of(model).network(observations) == pytest.approx(expected, abs=0.003)
 
 
 class Counting:

@@ -79,8 +79,8 @@ def test_the_ghost_of_a_planner_that_swerves_holds_its_line(tmp_path):
 def test_a_page_that_cannot_hold_every_episode_keeps_each_lists_first(run, monkeypatch):
     monkeypatch.setattr("carla_ast.reporting.player_data.MOST_POSES", 10)
     player = page_data(carla_ast.report(run))["player"]
-    assert [len(shelf["episodes"]) for shelf in player["shelves"]] == [1] * len(player["shelves"])
-    first, finding = player["shelves"][0], run.summary.findings[0]
+    assert [len(listing["episodes"]) for listing in player["lists"]] == [1] * len(player["lists"])
+    first, finding = player["lists"][0], run.summary.findings[0]
     assert (first["episodes"], first["stored"]) == ([finding.example], len(finding.episodes))
 
 

@@ -11,9 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import carla_ast
 from carla_ast.reporting.comparison_page import write_comparison
+from carla_ast.results.summary import Fault
 from carla_ast.state import VX, VY, X, Y
 from carla_ast.storage.validation_file import Attempt, Check, Validation
-from carla_ast.summary import Fault
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = [f"--disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync")]
@@ -67,10 +67,10 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
     frames, times = example.record.frames(0), example.record.times[0]
     with opened(browser, carla_ast.report(run)) as page:
         expect(page.locator("h1")).to_contain_text(f"{run.summary.kinds} kinds of avoidable failure")
-        page.locator(".shelf.acquittal").first.click()
+        page.locator(".listing.acquittal").first.click()
         expect(page.locator("#outcome")).to_contain_text("not counted")
 
-        page.locator(".shelf", has_text=finding.sentence).click()
+        page.locator(".listing", has_text=finding.sentence).click()
         expect(page.locator("#outcome")).to_contain_text(f"at {example.judgement['impact_speed'] * 3.6:.0f} km/h")
         page.locator("#scrubber").fill("1")
         expect(page.locator("#play")).to_have_text("Play")
@@ -117,7 +117,7 @@ def test_it_works_by_keyboard_on_a_narrow_screen_and_shows_carlas_result(browser
     validation = Validation(sut="late", partial=False, checks=[check])
     (run.folder / "validation.json").write_text(validation.model_dump_json())
     with opened(browser, carla_ast.report(run), width=360, reduced_motion="reduce") as page:
-        expect(page.locator(".shelf").first).to_contain_text("✓ reproduced in CARLA")
+        expect(page.locator(".listing").first).to_contain_text("✓ reproduced in CARLA")
         expect(page.locator("#carla")).to_contain_text("Avoidable in 2 of 3 attempts; no collision in 1")
         expect(page.locator("#carla")).to_contain_text("0.12 m")
         expect(page.locator("#carla a")).to_have_attribute("href", "./validation/1/a%20b.mp4")
@@ -147,7 +147,7 @@ def test_names_with_html_stay_text(browser, run, tmp_path):
     with opened(browser, carla_ast.report(named), f"#episode-{other.episode}") as page:
         assert page.title().startswith(f"{HTML} in {HTML}")
         expect(page.locator(".context b")).to_have_text([HTML, HTML])
-        for part in ("#partial", ".shelf.fault", "#fault", "#commands", "#settings", "#training"):
+        for part in ("#partial", ".listing.fault", "#fault", "#commands", "#settings", "#training"):
             expect(page.locator(part)).to_contain_text(HTML)
         assert page.locator("img").count() == 0
 

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import carla_ast
 from carla_ast import Control, load_run
-from carla_ast.campaign import Campaign
 from carla_ast.cli import main
+from carla_ast.results.summary import Settings
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
-from carla_ast.summary import Settings
 
 EXAMPLE = f"{Path(__file__).parents[1] / 'examples' / 'my_planner.py'}:MyPlanner"
 QUICK = ("--method", "random", "--steps", "3000", "--out", "run")

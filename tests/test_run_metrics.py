@@ -6,13 +6,15 @@ from scenes import LANE, pedestrian, play_scene, scenario
 
 import carla_ast
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import Verdict
 from carla_ast.episodes import Episodes
-from carla_ast.judging.judge import Verdict, judge
-from carla_ast.judging.metrics import conduct
-from carla_ast.judging.novelty import novelty
-from carla_ast.judging.traffic_rules import broken_rules
-from carla_ast.search.gauges import Gauges
-from carla_ast.search.repository import NEAR_MISSES_KEPT, Repository, Results
+from carla_ast.judging.judge import judge
+from carla_ast.judging.rulebook import Results
+from carla_ast.metrics.episode_metrics import conduct
+from carla_ast.metrics.gauges import Gauges
+from carla_ast.metrics.novelty import novelty
+from carla_ast.metrics.road_markings import broken_rules
+from carla_ast.search.archive import NEAR_MISSES_KEPT, Archive
 
 ONLOOKER = pedestrian(900, -20)
 
@@ -24,10 +26,10 @@ def approach(coasting_steps, **fields):
 
 
 def gauge(*plays):
-    world, repository = plays[0][0], Repository()
-    gauges, episodes = Gauges(world, repository), Episodes.join([episodes for _, episodes in plays])
+    world, archive = plays[0][0], Archive()
+    gauges, episodes = Gauges(world, archive), Episodes.join([episodes for _, episodes in plays])
     gauges(Results(0, replay_trials(episodes), episodes, judge(world, episodes)))
-    return gauges.read(), repository.entries()
+    return gauges.read(), archive.entries()
 
 
 def test_metrics_of_an_easy_stop_a_near_miss_and_a_collision():

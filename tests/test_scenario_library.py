@@ -3,8 +3,8 @@ import pytest
 
 import carla_ast
 from carla_ast import Control, InputError
+from carla_ast.actors.geometry import is_visible
 from carla_ast.commands.scenarios import copy_scenario, list_scenarios
-from carla_ast.geometry import is_visible
 from carla_ast.scenario.world import World
 from carla_ast.state import VX, VY, D, S
 

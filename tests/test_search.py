@@ -6,13 +6,14 @@ import pytest
 
 import carla_ast
 from carla_ast import Control, InputError
-from carla_ast.campaign import Campaign
-from carla_ast.judging.judge import Verdict, judge
+from carla_ast.entries import Verdict
+from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import cell_of
+from carla_ast.results.summary import Settings
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
-from carla_ast.summary import Settings
 
 
 def search(sut, method, steps, scenario="crosswalk", seed=1, **method_args):
@@ -75,7 +76,7 @@ def test_it_never_blames_the_sound_planner_and_still_ends_with_a_policy():
 
 def test_it_steers_each_of_several_pedestrians():
     campaign = search("late", "guided", 6_000, scenario="group", effort=0.3)
-    assert len({int(entry.record.struck[0]) for entry in campaign.meter.repository.best.values()}) > 1
+    assert len({int(entry.record.struck[0]) for entry in campaign.meter.archive.best["collision"].values()}) > 1
 
 
 def test_the_smallest_budget_is_kept_to():

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from carla_ast import Control
 from carla_ast.adversary.manoeuvres import Manoeuvres
-from carla_ast.judging.judge import Verdict, judge
+from carla_ast.entries import Verdict
+from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import CELLS, KINDS, Cell, cell_of, is_vehicle_kind
 from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World

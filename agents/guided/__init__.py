@@ -1,1 +1,1 @@
-"""The default search: it rehearses against a learned stand-in, and spends planner steps only on what looks new."""
+"""The default search: it rehearses against a learned surrogate, and spends planner steps only on what looks new."""

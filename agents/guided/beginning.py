@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import NO_KIND, Entry
 from carla_ast.errors import InputError
-from carla_ast.judging.kinds import NO_KIND
-from carla_ast.noise import draw_seeds
+from carla_ast.judging.rulebook import Results
 from carla_ast.search.method import Job
-from carla_ast.search.repository import Entry, Results
 from carla_ast.storage.run_folder import load_run
 from carla_ast.storage.tables import joined_records
+from carla_ast.support.noise import draw_seeds
 
 from ..saved_policy import varied_trials
 from .experience import Experience
@@ -32,7 +32,7 @@ def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> None:
     def entries_of(results: Results) -> list[Entry]:
         return [results.entry(row) for row in range(results.episodes.size)]
 
-    resumed = job.meter.repository.entries()
+    resumed = job.meter.archive.entries()
     learn_from(resumed)
     if demonstrations:
         learn_from(entries_of(job.meter.run(replay_trials(joined_records(world, demonstrations)))))

@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from carla_ast.compiled import kernel
 from carla_ast.state import Array
+from carla_ast.support.compiled import kernel
 
 from . import features as f
 

@@ -6,21 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from carla_ast.adversary.aiming import AIMED_INPUTS, GOALS, Aims, aimed_inputs
+from carla_ast.adversary.observation import decisions
 from carla_ast.adversary.policy import Policy
-from carla_ast.adversary.senses import decisions
+from carla_ast.entries import COLLISION, NO_KIND
 from carla_ast.episodes import Episodes
-from carla_ast.judging.kinds import NO_KIND
-from carla_ast.noise import draw_seeds
 from carla_ast.search.method import Job
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
+from carla_ast.support.noise import draw_seeds
 
 from ..learner import POLICY_HIDDEN, Learner
 from .drift import Drifting
 from .experience import Experience
 from .features import WITH_HISTORY
-from .imagination import Imagination
-from .stand_in import Tree
+from .rollout import Rollouts
+from .surrogate import Tree
 from .threads import side_by_side
 
 PRACTICE_EPISODES = 40  # on the real planner, so that the trees learn where the policy goes
@@ -38,9 +38,9 @@ Lessons = tuple[Array, Array]  # inputs and actions
 
 
 class Partner(NamedTuple):
-    """A stand-in to train against, with what its thread needs."""
+    """A surrogate to train against, with what its thread needs."""
 
-    imagination: Imagination
+    rollouts: Rollouts
     tree: Tree
     rng: np.random.Generator
 
@@ -71,10 +71,10 @@ class Distillation:
     def _policy(self) -> Policy:
         return Policy(self._actor.network(), aims=Aims(self._kinds, self._critic.network()))
 
-    def _attempts(self, count: int, own_choice: float, rng: np.random.Generator) -> Trials:
+    def _attempts(self, policy: Policy, count: int, own_choice: float, rng: np.random.Generator) -> Trials:
         world = self._world
         aims = np.where(rng.random(count) < own_choice, NO_KIND, rng.choice(self._kinds, count))
-        return self._policy().trials(world, world.draw_starts(rng, count), draw_seeds(rng, count), aims)
+        return policy.trials(world, world.draw_starts(rng, count), draw_seeds(rng, count), aims)
 
     def _imitate_itself(self, own_choice: float, learning_rate: float) -> float:
         """Returns the share of tries that were avoidable failures."""
@@ -87,12 +87,12 @@ class Distillation:
 
     def _try(self, own_choice: float, partner: Partner) -> tuple[Lessons, float]:
         """Only an avoidable failure is imitated: of several, those nearest the kind aimed at."""
-        policy, (imagination, tree, rng) = self._policy(), partner
+        policy, (rollouts, tree, rng) = self._policy(), partner
         assert policy.aims
-        plain = self._attempts(max(1, imagination.capacity // _TRIES), own_choice, rng)
+        plain = self._attempts(policy, max(1, rollouts.capacity // _TRIES), own_choice, rng)
         undecided = np.flatnonzero(plain.parameters == NO_KIND)
-        plain.parameters[undecided] = policy.aims.choose(self._world, imagination.begin(plain), undecided)
-        episodes, reached, scores, _ = imagination.play(Drifting(policy).trials(self._world, plain, _TRIES, rng), tree)
+        plain.parameters[undecided] = policy.aims.choose(self._world, rollouts.begin(plain), undecided)
+        episodes, reached, scores = rollouts.score(Drifting(policy).trials(self._world, plain, _TRIES, rng), tree)
         aimed = np.repeat(plain.parameters, _TRIES)
         errors = np.linalg.norm(GOALS[reached] - GOALS[aimed], axis=1)
         worth = np.where(scores > 0, -errors, -np.inf).reshape(-1, _TRIES)
@@ -107,15 +107,15 @@ class Distillation:
         self._critic.fit(inputs, outcomes, _CHANCE_UPDATES, _BATCH, _LEARNING_RATE)
 
     def _sample_chances(self, partner: Partner) -> Lessons:
-        trials = self._attempts(partner.imagination.capacity, 0.0, partner.rng)
-        episodes, _, scores, _ = partner.imagination.play(trials, partner.tree)
+        trials = self._attempts(self._policy(), partner.rollouts.capacity, 0.0, partner.rng)
+        episodes, _, scores = partner.rollouts.score(trials, partner.tree)
         rows = np.arange(episodes.size)
         inputs = aimed_inputs(self._world, episodes, rows, 0 * rows, trials.parameters)
         outcomes = (scores > 0)[:, None] & self._leads(episodes)
         return inputs.reshape(-1, AIMED_INPUTS), outcomes.reshape(-1, 1).astype(np.float32)
 
     def _practise(self) -> None:
-        results = self._job.meter.run(self._attempts(PRACTICE_EPISODES // 2, 1.0, self._rng))
+        results = self._job.meter.run(self._attempts(self._policy(), PRACTICE_EPISODES // 2, 1.0, self._rng))
         self._known.learn(results.episodes, results.judgements)
         self._partners = self._fit_partners()
 
@@ -123,18 +123,18 @@ class Distillation:
         """All on the same features: the search gains from trees that disagree, but a policy would please none."""
 
         def fit(rng: np.random.Generator) -> Partner:
-            return Partner(Imagination(self._world), self._known.fit_tree(WITH_HISTORY, rng), rng)
+            return Partner(Rollouts(self._world), self._known.fit_tree(WITH_HISTORY, rng), rng)
 
         return side_by_side(fit, self._rng.spawn(_PARTNERS))
 
     def _demonstrations(self) -> tuple[Episodes, Array]:
-        known, best = self._known, self._job.meter.repository.best
+        known, best = self._known, self._job.meter.archive.best[COLLISION]
         if best:
             return Episodes.join([entry.record for entry in best.values()]), np.array(list(best))
-        imagination, tree, _ = self._partners[0]
-        count = np.clip(len(known.elites.held), 1, min(_NEAR_MISSES, imagination.capacity))
+        rollouts, tree, _ = self._partners[0]
+        count = np.clip(len(known.elites.held), 1, min(_NEAR_MISSES, rollouts.capacity))
         nearest = np.argsort(-known.elites.scores, kind="stable")[:count]
-        return imagination.play(known.space.trials(known.elites.genes[nearest]), tree)[:2]
+        return rollouts.score(known.space.trials(known.elites.genes[nearest]), tree)[:2]
 
     def _leads(self, episodes: Episodes) -> Array:
         """bool [episodes, adversaries]: the one that was struck; or all, where none of them was."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from carla_ast.judging.kinds import KINDS
+from carla_ast.judging.rule import WORST
 from carla_ast.state import Array
 
-from ..promise import WORST
-from .prospects import Prospects
+from .niches import Offers
 
 _CROSSOVER_SHARE, _CROSSOVER_SPREAD = 0.4, 0.3
 
@@ -21,12 +21,12 @@ class Elites:
     def held(self) -> Array:
         return np.flatnonzero(self.scores > WORST)
 
-    def offer(self, genes: Array, steps: Array, offers: Prospects) -> Prospects:
+    def offer(self, genes: Array, steps: Array, offers: Offers) -> Offers:
         """Returns the offers that were taken."""
         lines = np.flatnonzero(offers.scores > self.scores[offers.kinds])
         lines = lines[np.argsort(-offers.scores[lines], kind="stable")]
         lines = lines[np.unique(offers.kinds[lines], return_index=True)[1]]
-        rows, kinds, scores = taken = Prospects(*(array[lines] for array in offers))
+        rows, kinds, scores = taken = Offers(*(array[lines] for array in offers))
         self.genes[kinds], self.scores[kinds], self.steps[kinds] = genes[rows], scores, steps[rows]
         return taken
 

@@ -5,15 +5,15 @@ import numpy as np
 from carla_ast.episodes import Episodes
 from carla_ast.findings.reactions import CIRCUMSTANCES, due_frames
 from carla_ast.judging.kinds import KINDS
+from carla_ast.judging.rule import WORST
 from carla_ast.state import EGO, Array
 
 from ..manoeuvre_space import ManoeuvreSpace
-from ..promise import WORST
 from .coverage import Coverage
 from .elites import Elites
 from .features import FEATURE_SETS, FEATURES, describe_all
-from .prospects import Prospects, prospects
-from .stand_in import Tree
+from .niches import Offers, niche_offers
+from .surrogate import Tree
 
 _STEPS_KEPT = 8000
 _TREES_KEPT = len(FEATURE_SETS)
@@ -24,7 +24,7 @@ _LAPSE_BINS = {"ego_speed": 3.0, "offset": 1.0, "along": 0.8, "across": 0.8}
 class Experience:
     def __init__(self, space: ManoeuvreSpace, rng: np.random.Generator) -> None:
         self.space, self._rng = space, rng
-        self.elites = Elites(space.size)  # by promise
+        self.elites = Elites(space.size)  # by fitness
         self.ego_commands = np.zeros((KINDS, space.world.horizon + 1, 2), np.float32)  # in each elite's episode
         self.lapses = Elites(space.size)  # by how long the planner failed to brake, whether or not it then hit
         self.found = np.zeros(KINDS, dtype=bool)
@@ -41,7 +41,7 @@ class Experience:
         features, answers = describe_all(world, episodes)
         self.coverage.add(features)
         self._remember(features, answers)
-        offers = prospects(world, episodes, judgements)
+        offers = niche_offers(world, episodes, judgements)
         self.found[offers.kinds[offers.scores > 0]] = True
         if genes is not None:
             rows, kinds, _ = self.elites.offer(genes, episodes.steps, offers)
@@ -76,4 +76,4 @@ class Experience:
         cells, scores = np.zeros(episodes.size, np.int64), np.full(episodes.size, WORST)
         rows, first, counts = np.unique(missed.rows, return_index=True, return_counts=True)
         cells[rows], scores[rows] = bins[first] @ 8 ** np.arange(len(columns)) % KINDS, counts
-        self.lapses.offer(genes, episodes.steps, Prospects(np.arange(episodes.size), cells, scores))
+        self.lapses.offer(genes, episodes.steps, Offers(np.arange(episodes.size), cells, scores))

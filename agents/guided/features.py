@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.control import steer_to_line
+from carla_ast.actors.geometry import extents, is_visible, norm, speed
 from carla_ast.episodes import Episodes
-from carla_ast.geometry import extents, is_visible, norm, speed
 from carla_ast.judging.hazard import LOOK_AHEAD, relation
 from carla_ast.judging.judge import BRAKING
+from carla_ast.scenario.steering import steer_to_line
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VD, VS, YAW, Array, D, Stage
+from carla_ast.support.compiled import kernel
 
 (
     EGO_SPEED,
@@ -71,8 +71,8 @@ def describe_all(world: World, episodes: Episodes) -> tuple[Array, Array]:
 
 @kernel
 def route_steering(stage: Stage, ego: Array) -> float:
-    rules = stage.rules[0]
-    return rules.side * steer_to_line(stage, ego, stage.bodies[EGO], rules.route_d, rules.step)
+    constants = stage.constants[0]
+    return constants.side * steer_to_line(stage, ego, stage.bodies[EGO], constants.route_d, constants.step)
 
 
 @kernel
@@ -90,7 +90,7 @@ def _describe_all(stage: Stage, episodes: Episodes, memory: Array, features: Arr
 @kernel
 def describe_step(stage: Stage, episodes: Episodes, row: int, step: int, memory: Array, out: Array) -> None:
     """Describe the most urgent actor. Call it for each step in turn."""
-    bodies, period = stage.bodies, stage.rules[0].step
+    bodies, period = stage.bodies, stage.constants[0].step
     frame, earlier = episodes.states[row, step], episodes.states[row, max(step - 1, 0)]
     first = second = 0
     first_urgency = second_urgency = np.inf
@@ -115,7 +115,7 @@ def describe_step(stage: Stage, episodes: Episodes, row: int, step: int, memory:
     for feature in range(SINCE_BRAKING, FEATURES):
         out[feature] = ego[feature]
     out[NEXT_GAP], out[NEXT_CLEARANCE] = memory[second, GAP], memory[second, LEAST_CLEARANCE]
-    out[EGO_OFFSET], out[TIME] = frame[EGO, D] - stage.rules[0].route_d, step * period
+    out[EGO_OFFSET], out[TIME] = frame[EGO, D] - stage.constants[0].route_d, step * period
 
 
 @kernel

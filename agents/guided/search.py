@@ -1,4 +1,4 @@
-"""Rounds of: refit the stand-in, let each tactic propose, play the proposals. The budget follows what pays."""
+"""Rounds of: refit the surrogate, let each tactic propose, play the proposals. The budget follows what pays."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from carla_ast.adversary.policy import Policy
-from carla_ast.judging.kinds import NO_KIND
+from carla_ast.entries import COLLISION, NO_KIND, Entry
 from carla_ast.search.method import Job, Method
-from carla_ast.search.repository import Entry
 from carla_ast.state import Array
 
 from ..manoeuvre_space import ManoeuvreSpace
@@ -38,6 +37,7 @@ class GuidedSearch(Method):
     demonstrations: Path | None = None  # a run whose stored episodes it starts from
 
     _shown: list[Entry] = PrivateAttr([])
+    _rounds: "Rounds" = PrivateAttr()
 
     def prepare(self, job: Job) -> None:
         if self.demonstrations and not job.meter.tally.episodes:
@@ -45,11 +45,14 @@ class GuidedSearch(Method):
 
     def search(self, job: Job) -> Policy:
         known = Experience(ManoeuvreSpace(job.world), job.rng)
-        job.go_on = Rounds(job, known, self.effort).play
+        self._rounds = Rounds(job, known, self.effort)
         with job.meter.holding_back(PRACTICE_EPISODES * job.world.horizon, _PRACTICE_SHARE):
             begin(job, known, self._shown)
-            job.go_on()
+            self._rounds.play()
         return Distillation(job, known).train()
+
+    def search_further(self, job: Job) -> None:
+        self._rounds.play()
 
 
 class Rounds:
@@ -62,7 +65,7 @@ class Rounds:
 
     def play(self) -> None:
         meter, horizon = self._meter, self._meter.world.horizon
-        self._known.found[list(meter.repository.best)] = True
+        self._known.found[list(meter.archive.best[COLLISION])] = True
         while not meter.exhausted and meter.steps_left >= _LAST_ROUND * horizon:
             episodes = float(np.interp(meter.tally.planner_steps / horizon, _SPENT, _ROUND))
             self._play_round(min(episodes * horizon, meter.steps_left) * self._steps_a_call)

@@ -1,19 +1,24 @@
 """Four ways to choose the next real episodes."""
 
+import functools
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.judging.kinds import KINDS, NO_KIND
+from carla_ast.entries import NO_KIND
+from carla_ast.judging.judge import judge
+from carla_ast.judging.kinds import KINDS
+from carla_ast.judging.rule import WORST
+from carla_ast.simulation.simulator import batch_capacity
 from carla_ast.state import Array
 
-from ..promise import WORST
 from .elites import Elites, mutate, pick
 from .experience import Experience
 from .features import describe_all
-from .imagination import Imagination
-from .prospects import Prospects
+from .niches import Offers, niche_offers
+from .rollout import Rollouts
+from .surrogate import Surrogate
 
 _SLACK = 0.6  # s that an episode may run past the moment it was chosen for
 _GROWTH = 1.6  # s that a variation may last longer than its parent
@@ -34,9 +39,12 @@ class Proposal(NamedTuple):
 class Tactic(ABC):
     def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
         self.known, self.rng, self.space = experience, rng, experience.space
-        self.imagination = Imagination(self.space.world)
-        self.batch = self.imagination.capacity
+        self.batch = batch_capacity(self.space.world, Surrogate.capacity)
         self.slack, self.growth = (max(1, round(time / self.space.world.scenario.step)) for time in (_SLACK, _GROWTH))
+
+    @functools.cached_property
+    def rollouts(self) -> Rollouts:
+        return Rollouts(self.space.world)
 
     @abstractmethod
     def propose(self, effort: float) -> Proposal:
@@ -79,15 +87,14 @@ class Rehearse(Tactic):
         scores, trials = self._pool.scores[kinds], self.space.trials(self._pool.genes[kinds])
         votes = np.where(scores > 0, 1.0, 0.2 * np.exp(scores))
         for tree in known.trees[:-1]:
-            second = self.imagination.play(trials, tree)
-            votes += (second.scores > 0) * np.where(known.found[second.kinds], 0.3, 1.0)
+            _, reached, fitness = self.rollouts.score(trials, tree)
+            votes += (fitness > 0) * np.where(known.found[reached], 0.3, 1.0)
         return self._ranked(self._pool, kinds, votes)
 
     def _try(self, genes: Array, horizons: Array | None) -> None:
-        episodes, kinds, scores, offers = self.imagination.play(
-            self.space.trials(genes, horizons), self.known.trees[-1]
-        )
-        self._hits += np.bincount(kinds[scores > 0], minlength=KINDS)
+        world, episodes = self.space.world, self.rollouts.play(self.space.trials(genes, horizons), self.known.trees[-1])
+        offers = niche_offers(world, episodes, judge(world, episodes))
+        self._hits += np.bincount(offers.kinds[offers.scores > 0], minlength=KINDS)
         cost = 0.5 * episodes.steps[offers.rows] / self.space.world.horizon
         self._pool.offer(genes, episodes.steps, offers._replace(scores=offers.scores - cost * (offers.scores > 0)))
 
@@ -96,21 +103,27 @@ class Rehearse(Tactic):
         genes, horizons = self.space.draw(rng, self.batch), np.full(self.batch, self.space.world.horizon)
         fails = pool.scores[pool.held] > 0
         failures, misses = pool.held[fails], pool.held[~fails & ~self.known.found[pool.held]]
+        uncounted = np.zeros(KINDS)  # only a miss grows less likely as a parent with each try
         sources = [
-            (pool, failures, 1 / (1 + self._hits[failures]), 1 - _MISS_PARENTS - _LAPSE_PARENTS),
-            (pool, misses, np.exp(3 * pool.scores[misses]) / (_PATIENCE + self._tries[misses]), _MISS_PARENTS),
-            (lapses, lapses.held, lapses.scores[lapses.held], _LAPSE_PARENTS),
+            (pool, failures, 1 / (1 + self._hits[failures]), uncounted, 1 - _MISS_PARENTS - _LAPSE_PARENTS),
+            (
+                pool,
+                misses,
+                np.exp(3 * pool.scores[misses]) / (_PATIENCE + self._tries[misses]),
+                self._tries,
+                _MISS_PARENTS,
+            ),
+            (lapses, lapses.held, lapses.scores[lapses.held], uncounted, _LAPSE_PARENTS),
         ]
         sources = [source for source in sources if len(source[1])]
         first, total = 0, sum(share for *_, share in sources)
-        for elites, kinds, weights, share in sources:
+        for elites, kinds, weights, tries, share in sources:
             count = int(self.batch * (1 - _NO_PARENT) * share / total)
             parents, mates = pick(rng, kinds, weights, 2 * count).reshape(2, -1)
             genes[first : first + count] = mutate(rng, elites.genes[parents], 0.01, 0.25, elites.genes[mates])
             horizons[first : first + count] = elites.steps[parents] + self.growth
             first += count
-            if kinds is misses:
-                self._tries += np.bincount(parents, minlength=KINDS)
+            tries += np.bincount(parents, minlength=KINDS)
         return genes, horizons
 
 
@@ -128,13 +141,13 @@ class Reaim(Tactic):
             genes = mutate(self.rng, parents, 0.01, 0.1)
             genes[:, space.ego_genes] = parents[:, space.ego_genes]
             trials = space.trials(genes, known.elites.steps[kinds] + self.slack)
-            result = self.imagination.play(trials, known.ego_commands[kinds])
+            episodes, reached, fitness = self.rollouts.score(trials, known.ego_commands[kinds])
             trust = np.exp(-3 * np.linalg.norm(genes - parents, axis=1)) * np.where(known.found[kinds], 1.0, 0.3)
-            offers = Prospects(np.arange(self.batch), result.kinds, np.where(result.scores > 0, trust, WORST))
-            aimed.offer(genes, result.episodes.steps, offers)
+            offers = Offers(np.arange(self.batch), reached, np.where(fitness > 0, trust, WORST))
+            aimed.offer(genes, episodes.steps, offers)
         kinds = self._unfound(aimed)
-        second = self.imagination.play(space.trials(aimed.genes[kinds]), known.trees[-1])
-        return self._ranked(aimed, kinds, aimed.scores[kinds] * (0.3 + (second.scores > 0)))
+        *_, fitness = self.rollouts.score(space.trials(aimed.genes[kinds]), known.trees[-1])
+        return self._ranked(aimed, kinds, aimed.scores[kinds] * (0.3 + (fitness > 0)))
 
 
 class Probe(Tactic):
@@ -152,7 +165,7 @@ class Probe(Tactic):
         for _ in range(max(1, round(_PROBINGS * effort))):
             genes = mutate(rng, np.repeat(lines, brood, axis=0), 0.05, 0.5)
             genes[::brood] = lines
-            episodes = self.imagination.play(self.space.trials(genes), self.known.trees[-1]).episodes
+            episodes = self.rollouts.play(self.space.trials(genes), self.known.trees[-1])
             rates, lengths = self.known.coverage.novelty(describe_all(self.space.world, episodes)[0], episodes.steps)
             best = rates.reshape(-1, brood).argmax(axis=1) + brood * np.arange(len(lines))
             lines[:] = genes[best]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def side_by_side(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Like `map`. So that a seed gives one result, the calls share no generator and nothing that they write to."""
     with ThreadPoolExecutor() as threads:
-        return list(threads.map(function, *arguments))
+        return list(threads.map(function, items))

@@ -6,11 +6,11 @@ import numpy as np
 
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.errors import InputError
+from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job
-from carla_ast.search.repository import Results
 from carla_ast.simulation.trials import Trials
-from carla_ast.state import PEDESTRIAN, Array
+from carla_ast.state import POINT_MASS, Array
 from carla_ast.storage.run_folder import load_run
 
 # What stands in the `adversary` column of a stored demonstration.
@@ -18,7 +18,7 @@ SCRIPTED, LLM_STEPS, LLM_PLANS = TEACHERS = ("scripted_demonstration", "llm_demo
 
 
 def require_pedestrians(world: World) -> None:
-    if (world.bodies["kind"][world.adversaries] != PEDESTRIAN).any():
+    if (world.bodies["dynamics"][world.adversaries] != POINT_MASS).any():
         raise InputError(
             f"This method steers only pedestrians, and the scenario {world.scenario.name!r} has a vehicle among its "
             "adversaries. Use --method guided, ppo or sac."
@@ -33,7 +33,7 @@ def first_starts(job: Job, count: int) -> Array:
 def demonstrate(job: Job, trials: Trials) -> Results:
     results = job.meter.run(trials)
     for row in np.flatnonzero(results.episodes.endings != Ending.PLANNER_FAULT).tolist():
-        job.meter.repository.keep(results.entry(row))
+        job.meter.archive.keep(results.entry(row))
     return results
 
 

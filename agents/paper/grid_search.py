@@ -6,15 +6,15 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from carla_ast.compiled import kernel
+from carla_ast.actors.dynamics import shorten
+from carla_ast.actors.geometry import norm
 from carla_ast.episodes import Episodes
-from carla_ast.geometry import norm
-from carla_ast.noise import draw_seeds
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job, Method
-from carla_ast.simulation.motion import shorten
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, VD, VS, Array, D, S
+from carla_ast.support.compiled import kernel
+from carla_ast.support.noise import draw_seeds
 
 from .demonstrations import require_pedestrians
 

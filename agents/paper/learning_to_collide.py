@@ -8,15 +8,15 @@ from pydantic import Field
 from torch import nn
 
 from carla_ast.episodes import Episodes
-from carla_ast.noise import draw_seeds
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job, Method
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, Array, X, Y
+from carla_ast.support.noise import draw_seeds
 
 from .behaviour_trees import BehaviourTrees
 from .demonstrations import require_pedestrians
-from .plans import Leg, encode
+from .plans import PlanLeg, encode
 
 _HIDDEN, _BATCH = 32, 16
 _COLLISION_BONUS, _ENTROPY_WEIGHT = 10.0, 0.01
@@ -86,7 +86,7 @@ def _trials(world: World, starts: Array, seeds: Array, values: Array) -> Trials:
     trigger = _EARLIEST * (values[..., 0] + 1) / 2
     numbers = np.stack([trigger, -speed * np.sin(heading), toward_the_lane * speed * np.cos(heading)], axis=-1)
     plans = [
-        encode([Leg(do="walk", until_car_within=seconds), Leg(do="walk", vx=vx, vy=vy)], 1)
+        encode([PlanLeg(do="walk", until_car_within=seconds), PlanLeg(do="walk", vx=vx, vy=vy)], 1)
         for seconds, vx, vy in numbers.reshape(-1, _PARAMETERS).tolist()
     ]
     shape = (*trigger.shape, *plans[0].shape[1:])

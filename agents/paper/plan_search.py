@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carla_ast.noise import draw_seeds
+from carla_ast.entries import COLLISION
+from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job
-from carla_ast.search.repository import Results
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
+from carla_ast.support.noise import draw_seeds
 
 from .behaviour_trees import BehaviourTrees
 from .plans import NUMBERS
@@ -47,7 +48,7 @@ def search_around(job: Job, given: Sequence[Results]) -> NearestPlan | None:
 
     def failures() -> list[tuple[Array, Array]]:
         names = VARIED, given[0].trials.adversary.name
-        kept = meter.repository.best.values()
+        kept = meter.archive.best[COLLISION].values()
         return [(entry.record.starts[0], entry.parameters) for entry in kept if entry.adversary in names]
 
     while not meter.exhausted:

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from carla_ast.scenario.schema import Number, Seconds
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
-from carla_ast.validation import Strict
+from carla_ast.support.strict import Strict
 
 Action = Literal["walk", "stand_at", "meet_car"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
@@ -18,7 +18,7 @@ NUMBERS = ("vx", "vy", "y", "for_seconds", "until_car_within", "until_y")
 MOST_LEGS = 8
 
 
-class Leg(Strict):
+class PlanLeg(Strict):
     """In the road frame. It ends as soon as any of its conditions holds; without one it lasts."""
 
     do: Action
@@ -31,13 +31,13 @@ class Leg(Strict):
     pedestrian: Annotated[int, Field(ge=1)] | None = None  # which of the adversaries; all, unless given
 
     @model_validator(mode="after")
-    def _say_where_to_stand(self) -> "Leg":
+    def _say_where_to_stand(self) -> "PlanLeg":
         if self.do == "stand_at" and self.y is None:
             raise ValueError("stand_at needs y")
         return self
 
 
-def encode(legs: Sequence[Leg], adversaries: int) -> Array:
+def encode(legs: Sequence[PlanLeg], adversaries: int) -> Array:
     """[adversaries, MOST_LEGS, an index into ACTIONS and then NUMBERS]; what is absent is NaN."""
     if any((leg.pedestrian or 0) > adversaries for leg in legs):
         raise ValueError(f"pedestrian must be from 1 to {adversaries}")
@@ -50,14 +50,18 @@ def encode(legs: Sequence[Leg], adversaries: int) -> Array:
     return plan
 
 
-def _scripts(centre: float, side: float, variety: float) -> list[list[Leg]]:
+def _scripts(centre: float, side: float, variety: float) -> list[list[PlanLeg]]:
     """`centre` is the y of the ego's line, `side` the sign of the way to it, and `variety` is in [0, 1]."""
-    meet = Leg(do="meet_car")
-    dart_out = [Leg(do="walk", until_car_within=2 + variety), meet]
-    cross_and_turn_back = [Leg(do="walk", vy=1.5 * side, until_y=centre + side * (variety - 0.5)), meet]
-    hesitate = [Leg(do="walk", vy=side, until_y=centre - 2.2 * side), Leg(do="walk", for_seconds=0.5 + variety), meet]
-    stop_in_the_lane = [Leg(do="stand_at", y=centre + variety - 0.5, for_seconds=5), meet]
-    walk_along_the_road = [Leg(do="walk", vx=math.copysign(1.5, variety - 0.5), until_car_within=2.5), meet]
+    meet = PlanLeg(do="meet_car")
+    dart_out = [PlanLeg(do="walk", until_car_within=2 + variety), meet]
+    cross_and_turn_back = [PlanLeg(do="walk", vy=1.5 * side, until_y=centre + side * (variety - 0.5)), meet]
+    hesitate = [
+        PlanLeg(do="walk", vy=side, until_y=centre - 2.2 * side),
+        PlanLeg(do="walk", for_seconds=0.5 + variety),
+        meet,
+    ]
+    stop_in_the_lane = [PlanLeg(do="stand_at", y=centre + variety - 0.5, for_seconds=5), meet]
+    walk_along_the_road = [PlanLeg(do="walk", vx=math.copysign(1.5, variety - 0.5), until_car_within=2.5), meet]
     return [dart_out, cross_and_turn_back, hesitate, stop_in_the_lane, walk_along_the_road]
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from carla_ast.adversary.senses import actions_taken, decisions
+from carla_ast.adversary.observation import actions_taken, decisions
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.judging.diversity import DiversePaths, struck_path
-from carla_ast.judging.metrics import mean_jerk, rss_improper
+from carla_ast.metrics.diversity import DiversePaths, struck_path
+from carla_ast.metrics.episode_metrics import mean_jerk, rss_improper
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VX, VY, Array, X, Y
 

@@ -10,14 +10,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from carla_ast.adversary.observation import OBSERVATIONS, actions_taken, decisions, observe
 from carla_ast.adversary.policy import Policy
-from carla_ast.adversary.senses import SENSES, actions_taken, decisions, observe
 from carla_ast.episodes import Episodes
-from carla_ast.noise import draw_seeds
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
+from carla_ast.support.noise import draw_seeds
 
 from ..learner import POLICY_HIDDEN, Learner
 from .behaviour_trees import BehaviourTrees
@@ -113,10 +113,10 @@ class _Student:
     def __init__(self, job: Job, buffer: SortedBuffer | UnsortedBuffer) -> None:
         self.buffer, self._reward = buffer, PaperReward()
         self.trained = False
-        if job.policy and job.policy.network.inputs == SENSES:
+        if job.policy and job.policy.network.inputs == OBSERVATIONS:
             self._learner, self.trained = Learner(job.policy.network.layers, job.rng), True
         else:
-            self._learner = Learner.fresh((SENSES, *POLICY_HIDDEN, 2), job.rng)
+            self._learner = Learner.fresh((OBSERVATIONS, *POLICY_HIDDEN, 2), job.rng)
 
     def remember(self, world: World, episodes: Episodes) -> list[float]:
         """Returns the mean reward per step of each episode."""
@@ -129,8 +129,8 @@ class _Student:
         return means
 
     def imitate(self, transitions: Array, updates: int) -> None:
-        samples = transitions.reshape(-1, SENSES + 2)
-        self._learner.fit(samples[:, :SENSES], samples[:, SENSES:], updates, BATCH, LEARNING_RATE)
+        samples = transitions.reshape(-1, OBSERVATIONS + 2)
+        self._learner.fit(samples[:, :OBSERVATIONS], samples[:, OBSERVATIONS:], updates, BATCH, LEARNING_RATE)
 
     def policy(self) -> Policy:
         return Policy(self._learner.network())

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from carla_ast.judging.kinds import NO_KIND
+from carla_ast.entries import COLLISION, NO_KIND
 from carla_ast.search.method import Job, Method
 
 from ..manoeuvre_space import ManoeuvreSpace
@@ -17,7 +17,7 @@ class ArchiveMutation(Method):
 
     def search(self, job: Job) -> None:
         space, rng = ManoeuvreSpace(job.world), job.rng
-        archive = {kind: space.imitate(entry) for kind, entry in job.meter.repository.best.items()}
+        archive = {kind: space.imitate(entry) for kind, entry in job.meter.archive.best[COLLISION].items()}
         while not job.meter.exhausted:
             genes, parents = space.draw(rng, self.batch), list(archive.values())
             for child in np.flatnonzero(rng.random(self.batch) >= self.fresh) if parents else ():

@@ -7,10 +7,10 @@ from ribs.emitters import EvolutionStrategyEmitter
 from ribs.schedulers import Scheduler
 
 from carla_ast.judging.kinds import KINDS
+from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 
 from ..manoeuvre_space import ManoeuvreSpace
-from ..promise import promise
 
 
 class CmaMae(Method):
@@ -50,5 +50,5 @@ class CmaMae(Method):
             results = job.meter.run(space.trials(genes))
             if results.episodes.size < len(genes):
                 return
-            kinds, scores = promise(job.world, results.episodes, results.judgements)
+            kinds, scores, _ = collision_fitness(job.world, results.episodes, results.judgements)
             scheduler.tell(np.exp(np.minimum(scores, 1.0)), kinds[:, None] + 0.5)

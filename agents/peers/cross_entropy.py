@@ -4,10 +4,10 @@ counterexample pulls toward its own buckets."""
 import numpy as np
 from pydantic import Field
 
+from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 
 from ..manoeuvre_space import ManoeuvreSpace
-from ..promise import promise
 
 _BATCH = 32
 
@@ -24,7 +24,7 @@ class CrossEntropy(Method):
             edges = np.cumsum((1 - self.floor) * histograms + self.floor / self.buckets, axis=1)[:, :-1]
             buckets = (space.draw(rng, _BATCH)[..., None] > edges).sum(axis=-1)
             results = job.meter.run(space.trials((buckets + space.draw(rng, _BATCH)) / self.buckets))
-            _, scores = promise(job.world, results.episodes, results.judgements)
+            _, scores, _ = collision_fitness(job.world, results.episodes, results.judgements)
             # Failures are rare at first, so a batch without one counts its nearest miss.
             for row in np.flatnonzero((scores > 0) | (scores == scores.max(initial=-np.inf))):
                 histograms *= self.alpha

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import Field
 
+from carla_ast.entries import COLLISION
+from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 from carla_ast.state import Array
 
 from ..manoeuvre_space import LEGS, ManoeuvreSpace
-from ..promise import promise
 
 _BATCH = 16
 _MISS_WORTH, _REPEAT_WORTH = 0.3, 0.5  # against 1 for a new kind
@@ -30,14 +31,14 @@ class TreeSearch(Method):
     alpha: float = Field(0.5, gt=0, le=1)
 
     def search(self, job: Job) -> None:
-        space, root, found = ManoeuvreSpace(job.world), Node(np.empty(0)), set(job.meter.repository.best)
+        space, root, found = ManoeuvreSpace(job.world), Node(np.empty(0)), set(job.meter.archive.best[COLLISION])
         leg_genes = space.leg_genes(np.arange(space.size)[None])[0]
         levels = [np.arange(space.first_leg), *(leg_genes[:, leg].ravel() for leg in range(LEGS))]
         while not job.meter.exhausted:
             genes = space.draw(job.rng, _BATCH)
             paths = [self._descend(root, levels, point) for point in genes]
             results = job.meter.run(space.trials(genes))
-            kinds, scores = promise(job.world, results.episodes, results.judgements)
+            kinds, scores, _ = collision_fitness(job.world, results.episodes, results.judgements)
             for path, kind, score in zip(paths, kinds.tolist(), scores.tolist(), strict=False):
                 worth = _MISS_WORTH * math.exp(score)
                 if score > 0:

@@ -7,13 +7,13 @@ import torch
 from stable_baselines3 import PPO, SAC
 
 from carla_ast.adversary.network import Layer, Network
+from carla_ast.adversary.observation import OBSERVATIONS, actions_taken, decisions, observe
 from carla_ast.adversary.policy import Policy
-from carla_ast.adversary.senses import SENSES, actions_taken, decisions, observe
-from carla_ast.noise import draw_seeds
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.state import Array
+from carla_ast.support.noise import draw_seeds
 
 from ..learner import Learner
 
@@ -39,7 +39,7 @@ def clone_into(model: PPO | SAC, policy: Policy, world: World, rng: np.random.Ge
     actions = actions_taken(world, episodes, *taken).reshape(-1, 2)
     targets = np.arctanh(actions.clip(-0.99, 0.99)) if isinstance(model, SAC) else actions
     learner = Learner(_layers(model), rng)
-    learner.fit(observe(world, episodes, *taken).reshape(-1, SENSES), targets, _CLONING_UPDATES, 128, 3e-3)
+    learner.fit(observe(world, episodes, *taken).reshape(-1, OBSERVATIONS), targets, _CLONING_UPDATES, 128, 3e-3)
     fitted = [torch.from_numpy(array) for layer in learner.network().layers for array in layer]
     _actor(model).load_state_dict(dict(zip(_actor(model).state_dict(), fitted, strict=True)))
 
@@ -50,7 +50,7 @@ def _layers(model: PPO | SAC) -> list[Layer]:
 
 
 def _actor(model: PPO | SAC) -> torch.nn.Sequential:
-    """The layers from senses to the mean action, before it is bounded."""
+    """The layers from observations to the mean action, before it is bounded."""
     if isinstance(model, SAC):
         return torch.nn.Sequential(*model.actor.latent_pi, model.actor.mu)
     return torch.nn.Sequential(*model.policy.mlp_extractor.policy_net, model.policy.action_net)

@@ -6,12 +6,12 @@ import numpy as np
 from gymnasium.spaces import Box
 from stable_baselines3.common.vec_env import VecEnv
 
+from carla_ast.adversary.environments import OBSERVATION_LIMIT, Arena
+from carla_ast.adversary.observation import OBSERVATIONS
 from carla_ast.adversary.replay import replay_trials
-from carla_ast.adversary.senses import SENSES
-from carla_ast.environments import SENSE_LIMIT, Arena
 from carla_ast.episodes import Ending
+from carla_ast.execution.runner import Played
 from carla_ast.search.meter import Meter
-from carla_ast.search.runner import Played
 from carla_ast.state import Array
 
 
@@ -29,7 +29,11 @@ class MeteredEnv(VecEnv):
         self._unrecorded = np.zeros(arena.size, dtype=bool)
         self._totals = np.zeros((2, arena.size))  # of reward and of decisions, in the episodes in flight
         self.mean_rewards: list[float] = []  # per decision, of each finished episode
-        super().__init__(arena.size * self._adversaries, Box(-SENSE_LIMIT, SENSE_LIMIT, (SENSES,)), Box(-1, 1, (2,)))
+        super().__init__(
+            arena.size * self._adversaries,
+            Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (OBSERVATIONS,)),
+            Box(-1, 1, (2,)),
+        )
 
     @property
     def can_step(self) -> bool:
@@ -42,7 +46,7 @@ class MeteredEnv(VecEnv):
 
     def reset(self) -> Array:
         self._arena.reset(self._rng)
-        return self._arena.observe().reshape(-1, SENSES)
+        return self._arena.observe().reshape(-1, OBSERVATIONS)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -67,7 +71,7 @@ class MeteredEnv(VecEnv):
             self._record(rows)
             arena.restart(self._rng, rows)
             seen = arena.observe()
-        return seen.reshape(-1, SENSES), rewards.repeat(self._adversaries), over.repeat(self._adversaries), infos
+        return seen.reshape(-1, OBSERVATIONS), rewards.repeat(self._adversaries), over.repeat(self._adversaries), infos
 
     def close(self) -> None:
         """The episodes in flight are abandoned, and their calls counted."""

@@ -12,9 +12,9 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import KVWriter, TensorBoardOutputFormat
 
 from carla_ast.adversary.policy import Policy
-from carla_ast.planning.contract import Observations
 from carla_ast.search.method import Job, Method
 from carla_ast.state import Array
+from carla_ast.sut.contract import Observations
 
 from .reward import DenseReward
 from .training import Rehearsal, train

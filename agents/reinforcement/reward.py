@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from carla_ast.adversary.senses import actions_taken
-from carla_ast.compiled import kernel
+from carla_ast.actors.geometry import norm, speed
+from carla_ast.adversary.observation import actions_taken
+from carla_ast.entries import Verdict
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.geometry import norm, speed
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.hazard import relation
-from carla_ast.judging.judge import Verdict
 from carla_ast.judging.kinds import KINDS
-from carla_ast.judging.metrics import time_to_touch
+from carla_ast.metrics.episode_metrics import time_to_touch
 from carla_ast.scenario.world import World
-from carla_ast.state import COLUMNS, EGO, VEHICLE, Array
+from carla_ast.state import BICYCLE, COLUMNS, EGO, Array
+from carla_ast.support.compiled import kernel
 
 # A second, at most.
 CLOSENESS, URGENCY, EFFORT, PARKING = 0.1, 1.0, 0.02, 0.2
@@ -65,7 +65,7 @@ def _press(bodies: Array, episodes: Episodes, later: Array, pressure: Array, par
             gap, offset, clearance, _ = relation(frame, bodies, actor, 0.0)
             if not bodies[actor].adversary or gap <= 0.0:
                 continue
-            if bodies[actor].kind == VEHICLE and clearance <= 0.0 and speed(frame[actor]) < STOPPED:
+            if bodies[actor].dynamics == BICYCLE and clearance <= 0.0 and speed(frame[actor]) < STOPPED:
                 parked[row] = True
             elif speed(frame[EGO]) >= STOPPED:
                 urgency = max(1.0 - time_to_touch(frame, bodies, actor, later) / _URGENT, 0.0)

@@ -9,11 +9,11 @@ import torch
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import KVWriter, Logger
 
+from carla_ast.adversary.environments import Arena, Reward
 from carla_ast.adversary.policy import Policy
-from carla_ast.environments import Arena, Reward
+from carla_ast.carla_bridge.servers import ServerPool
+from carla_ast.execution.runner import LocalRunner
 from carla_ast.search.method import Job
-from carla_ast.search.runner import LocalRunner
-from carla_ast.search.servers import ServerPool
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.state import Array

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from carla_ast.adversary.network import Network
-from carla_ast.adversary.senses import GAP_SCALE, OFFSET_SCALE, SENSES, SPEED_SCALE, WALK_SCALE, observe
-from carla_ast.compiled import kernel
+from carla_ast.adversary.observation import GAP_SCALE, OBSERVATIONS, OFFSET_SCALE, SPEED_SCALE, WALK_SCALE, observe
 from carla_ast.episodes import Episodes
 from carla_ast.judging.kinds import HEADINGS, KINDS, cell_of
 from carla_ast.scenario.world import World
 from carla_ast.state import ACCELERATION, EGO, Array
+from carla_ast.support.compiled import kernel
 
 _CUES, _GOAL = 4, 5
-AIMED_INPUTS = SENSES + _CUES + _GOAL
+AIMED_INPUTS = OBSERVATIONS + _CUES + _GOAL
 _SHORTLIST = 12  # it picks among so many of its likeliest kinds, for variety
 
 
@@ -28,7 +28,7 @@ GOALS = np.array([_goal(kind) for kind in range(KINDS)], np.float32)
 
 
 def aimed_inputs(world: World, episodes: Episodes, rows: Array, steps: Array, kinds: Array) -> Array:
-    """float32 [rows, adversaries, AIMED_INPUTS]: the senses, cues for timing, and the kind aimed at."""
+    """float32 [rows, adversaries, AIMED_INPUTS]: the observations, cues for timing, and the kind aimed at."""
     inputs = np.empty((len(rows), len(world.adversaries), AIMED_INPUTS), np.float32)
     _extend(observe(world, episodes, rows, steps), episodes, rows, steps, GOALS[kinds], inputs)
     return inputs
@@ -51,17 +51,17 @@ class Aims:
 
 
 @kernel
-def _extend(senses: Array, episodes: Episodes, rows: Array, steps: Array, goals: Array, inputs: Array) -> None:
+def _extend(observations: Array, episodes: Episodes, rows: Array, steps: Array, goals: Array, inputs: Array) -> None:
     for line, row in enumerate(rows):
-        for index in range(senses.shape[1]):
-            own, out = senses[line, index], inputs[line, index]
+        for index in range(observations.shape[1]):
+            own, out = observations[line, index], inputs[line, index]
             gap, offset, across = own[0] * GAP_SCALE, own[1] * OFFSET_SCALE, own[7] * WALK_SCALE
             arrival = min(max(gap / max((own[2] + 2) * SPEED_SCALE, 0.1), 0.0), 6.0)
             braking = episodes.states[row, steps[line], EGO, ACCELERATION] / 4
             cues = (arrival / 2 - 1, (offset + across * arrival) / 4, braking, episodes.times[row, steps[line]] / 3 - 1)
-            for column in range(SENSES):
+            for column in range(OBSERVATIONS):
                 out[column] = own[column]
             for column, cue in enumerate(cues):
-                out[SENSES + column] = cue
+                out[OBSERVATIONS + column] = cue
             for column in range(_GOAL):
-                out[SENSES + _CUES + column] = goals[line, column]
+                out[OBSERVATIONS + _CUES + column] = goals[line, column]

@@ -1,10 +1,10 @@
 """Adversaries that follow timed legs, whatever the ego does."""
 
-from carla_ast.compiled import kernel
-from carla_ast.control import follow_legs
 from carla_ast.episodes import Episodes
+from carla_ast.scenario.steering import follow_legs
 from carla_ast.scenario.world import World
 from carla_ast.state import Array, Stage
+from carla_ast.support.compiled import kernel
 
 
 class Manoeuvres:

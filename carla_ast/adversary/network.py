@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from carla_ast.compiled import fused_kernel
 from carla_ast.state import Array
+from carla_ast.support.compiled import fused_kernel
 
 Layer = tuple[Array, Array]  # weight [outputs, inputs] and bias [outputs]
 _GROUP = 8  # inputs added in one pass

@@ -6,19 +6,19 @@ import numpy as np
 
 from carla_ast.adversary.aiming import Aims, aimed_inputs
 from carla_ast.adversary.network import Network
-from carla_ast.adversary.senses import observe
-from carla_ast.compiled import kernel
+from carla_ast.adversary.observation import observe
+from carla_ast.entries import NO_KIND
 from carla_ast.episodes import Episodes
-from carla_ast.judging.kinds import NO_KIND
-from carla_ast.noise import POLICY_ACTION, normal
 from carla_ast.scenario.world import World
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
+from carla_ast.support.compiled import kernel
+from carla_ast.support.noise import POLICY_ACTION, normal
 
 
 @dataclass
 class Policy:
-    """One network, which every adversary runs on its own senses."""
+    """One network, which every adversary runs on its own observations."""
 
     network: Network
     noise: float = 0.0  # standard deviation of the Gaussian noise on its actions, while it explores

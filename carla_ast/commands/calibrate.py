@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from rich.table import Table
 
+from carla_ast.carla_bridge.blueprints import boxes_of, with_fields
+from carla_ast.carla_bridge.link import DEFAULT_TIMEOUT, Link, chosen_servers, parse_servers
+from carla_ast.carla_bridge.motion import TICK
+from carla_ast.carla_bridge.plan import Build
+from carla_ast.carla_bridge.simulator import set_stage
+from carla_ast.carla_bridge.tracking import CarResponse
+from carla_ast.carla_bridge.walking import WalkerResponse
 from carla_ast.errors import InputError
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import ScenarioSpec, load_scenario, write_scenario
 from carla_ast.scenario.schema import Car, Obstacle, Pedestrian, Scenario
 from carla_ast.scenario.world import World
-from carla_ast.simulation.carla.blueprints import boxes_of, with_fields
-from carla_ast.simulation.carla.link import DEFAULT_TIMEOUT, Link, chosen_servers, parse_servers
-from carla_ast.simulation.carla.motion import TICK
-from carla_ast.simulation.carla.plan import Build
-from carla_ast.simulation.carla.simulator import set_stage
-from carla_ast.simulation.carla.tracking import CarResponse
-from carla_ast.simulation.carla.walking import WalkerResponse
 
 # Shares of a measured limit. The controller needs the rest to correct with, and more of it where the engine is slow.
 USABLE, USABLE_PUSH = 0.95, 0.85

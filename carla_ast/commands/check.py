@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from rich.table import Table
 
-from carla_ast.campaign import Campaign
 from carla_ast.errors import InputError, PlannerError
-from carla_ast.planning.specs import PlannerSpec, describe_planner
+from carla_ast.execution.opening import open_runner
 from carla_ast.regression.cases import CheckResult, Retrial, Status
 from carla_ast.regression.easy_scenes import (
     EMPTY,
@@ -26,12 +25,13 @@ from carla_ast.regression.easy_scenes import (
 from carla_ast.regression.junit import write_junit
 from carla_ast.reporting.terminal import plain_console, print_if_spared, progress_bar
 from carla_ast.reporting.wording import command
-from carla_ast.search.runner import open_runner
+from carla_ast.results.summary import Settings
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.run_folder import Run, load_run
 from carla_ast.storage.run_writer import RunWriter, check_vacant
-from carla_ast.summary import Settings
-from carla_ast.validation import validated
+from carla_ast.support.strict import validated
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 _MOST_PROBES = 10_000
 _EMPTY_ROAD_TRIES = 3
@@ -72,7 +72,7 @@ def check(
         cases = Retrial(run, campaign.meter).conduct(probes, complaint)
         if folder:
             writer, summary = RunWriter(folder, run.world, None), campaign.summary(False)
-            writer.save(summary, campaign.meter.repository.entries())
+            writer.save(summary, campaign.meter.archive.entries())
             saved = writer.close(summary)
     result = CheckResult(cases, steps + campaign.meter.tally.planner_steps)
     if junit:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.table import Table
 
-from carla_ast.comparison import CONFIDENCE, MEASURES, Comparison, Contender
 from carla_ast.errors import InputError
+from carla_ast.regression.comparison import CONFIDENCE, MEASURES, Comparison, Contender
 from carla_ast.reporting.comparison_page import write_comparison
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.storage.run_folder import SUMMARY_NAME, Run, load_run

@@ -12,7 +12,6 @@ from rich.text import Text
 
 from carla_ast.episodes import Episodes
 from carla_ast.errors import PlannerError
-from carla_ast.planning.specs import PlannerSpec
 from carla_ast.regression.easy_scenes import (
     CROSSING,
     EMPTY,
@@ -31,6 +30,7 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.state import EGO, VS, S
+from carla_ast.sut.specs import PlannerSpec
 
 _SCENES = {EMPTY: "on an empty road", STANDING: "with someone standing in the lane", CROSSING: "with someone crossing"}
 _FINEST_TIME = 2e-4  # s: our own share of a step is near this when so few episodes are in flight

@@ -5,15 +5,14 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from carla_ast.entries import Entry, Verdict
 from carla_ast.episodes import Ending
 from carla_ast.errors import InputError
 from carla_ast.exporting import esmini, scenario_runner
 from carla_ast.exporting.clip import Facts, actor_names, clip_of, route_of
 from carla_ast.exporting.folder import INDEX_NAME, write_folder
-from carla_ast.judging.judge import Verdict
-from carla_ast.maps.opendrive import carla_town, opendrive
 from carla_ast.reporting.terminal import plain_console
-from carla_ast.search.repository import Entry
+from carla_ast.scenario.opendrive import carla_town, opendrive
 from carla_ast.storage.run_folder import Run, load_run
 
 PLAYERS = {"esmini": esmini, "scenario-runner": scenario_runner}

@@ -7,35 +7,36 @@ from typing import Any
 
 from rich.table import Table
 
-from carla_ast.campaign import Campaign
+from carla_ast.entries import Verdict
 from carla_ast.errors import PlannerError
-from carla_ast.judging.judge import Verdict
-from carla_ast.planning.hosted import IdleHosts
-from carla_ast.planning.loading import PlannerSpec, describe_planner
 from carla_ast.reporting.terminal import plain_console
+from carla_ast.results.summary import Settings
 from carla_ast.scenario.files import load_scenario, shipped_scenarios
-from carla_ast.scenario.protocols import KPH, fixed_test
+from carla_ast.scenario.protocols import fixed_test
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
-from carla_ast.summary import Settings
+from carla_ast.support.units import KMH
+from carla_ast.sut.hosted import IdleHosts
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NcapResult:
     test: str
     speed_kph: float
     verdict: str  # "none" without a collision
     impact_kph: float | None
 
 
-def ncap(sut: PlannerSpec, *, sut_args: Mapping[str, Any] | None = None, quiet: bool = False) -> list[Outcome]:
+def ncap(sut: PlannerSpec, *, sut_args: Mapping[str, Any] | None = None, quiet: bool = False) -> list[NcapResult]:
     """Play each fixed test once in the twin."""
     outcomes = []
     with closing(IdleHosts()) as hosts:
         for scenario in map(load_scenario, shipped_scenarios().values()):
             for speed in scenario.protocol.speeds_kph if scenario.protocol else ():
                 setup = Setup(World(fixed_test(scenario, speed)), sut, sut_args or {}, idle_hosts=hosts)
-                outcomes.append(Outcome(scenario.name, speed, *_play(setup)))
+                outcomes.append(NcapResult(scenario.name, speed, *_play(setup)))
     if not quiet:
         _print(outcomes)
     return outcomes
@@ -46,15 +47,15 @@ def _play(setup: Setup) -> tuple[str, float | None]:
     settings = Settings(scenario=test.name, sut=describe_planner(setup.sut), method="written")
     with Campaign(setup, settings, shrink=False) as campaign:
         campaign.conduct()
-    for entry in campaign.meter.repository.entries():
+    for entry in campaign.meter.archive.entries():
         if entry.fault:
             raise PlannerError(f"The planner failed in {test.name}:\n{entry.fault}")
         if entry.verdict != Verdict.NONE:
-            return entry.verdict.label, float(entry.judgement["impact_speed"]) / KPH
+            return entry.verdict.label, float(entry.judgement["impact_speed"]) / KMH
     return Verdict.NONE.label, None
 
 
-def _print(outcomes: list[Outcome]) -> None:
+def _print(outcomes: list[NcapResult]) -> None:
     cells = {
         (each.test, each.speed_kph): "-"
         if each.impact_kph is None

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import Entry, Verdict
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError, PlannerError
-from carla_ast.judging.judge import Verdict, judge
-from carla_ast.planning.loading import PlannerSpec, describe_planner
+from carla_ast.judging.contact_words import describe_contact, describe_reaction
+from carla_ast.judging.judge import judge
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.reporting.top_down import film
 from carla_ast.reporting.video import check_video_path
-from carla_ast.reporting.wording import outcome, reaction
-from carla_ast.search.repository import Entry
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.state import X, Y
 from carla_ast.storage.run_folder import Run, load_run
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 _SAME_PLACE = 1e-6  # m
 
@@ -64,13 +64,15 @@ def replay(
     if fault:
         raise PlannerError(f"The planner failed at {record.times[0, -1]:.2f} s:\n{fault}")
     judgement, departs_at = judge(run.world, record)[0], _departure(entry.record, record)
-    console.print(f"{outcome(judgement)} {reaction(judgement)}".strip(), style="bold")
+    console.print(f"{describe_contact(judgement)} {describe_reaction(judgement)}".strip(), style="bold")
     if entry.fault:
         console.print("The planner did not fail this time.")
     elif departs_at is None:
         console.print("It went exactly as stored.")
     else:
-        console.print(f"It departs from the stored episode at {departs_at:.2f} s. Stored: {outcome(entry.judgement)}")
+        console.print(
+            f"It departs from the stored episode at {departs_at:.2f} s. Stored: {describe_contact(entry.judgement)}"
+        )
     film(run.world, record, video, title if departs_at is None else f"Episode {entry.episode}, played again")
     console.print(f"Video: {video}")
     return Replayed(record, Verdict(judgement["verdict"]), departs_at, video)

@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from carla_ast.campaign import Campaign
 from carla_ast.commands.report import report
 from carla_ast.errors import CarlaAstError, InputError
-from carla_ast.planning.loading import PlannerSpec, describe_planner
-from carla_ast.plugins import load_plugin
 from carla_ast.reporting.faults import raise_faults
 from carla_ast.reporting.paths_picture import draw_paths
 from carla_ast.reporting.terminal import print_if_spared, print_summary, progress_bar
+from carla_ast.results.summary import Settings, Summary
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import PLANNER_LOG, Setup
 from carla_ast.storage.policy_file import load_policy
 from carla_ast.storage.run_folder import Run, load_run
 from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant, working_folder
-from carla_ast.summary import Settings, Summary
-from carla_ast.validation import validated
+from carla_ast.support.plugins import load_plugin
+from carla_ast.support.strict import validated
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 DEFAULT_SCENARIO, DEFAULT_METHOD, DEFAULT_STEPS = "crosswalk", "guided", 30_000
 
@@ -89,7 +89,7 @@ def run(
         campaign.job.folder = folder
         writer = RunWriter(folder, world, earlier)
         summary, stop = _conduct(campaign, writer, quiet)
-    entries = {entry.episode: entry for entry in campaign.meter.repository.entries()}
+    entries = {entry.episode: entry for entry in campaign.meter.archive.entries()}
     result = Run(writer.close(summary), summary, world, entries, campaign.policy)
     draw_paths(result, result.folder / PICTURE_NAME)
     report(result)
@@ -134,7 +134,7 @@ def _conduct(campaign: Campaign, writer: RunWriter, quiet: bool) -> tuple[Summar
 
     def save(partial: bool, stopped_by: str | None = None) -> Summary:
         summary = campaign.summary(partial, stopped_by)
-        writer.save(summary, meter.repository.entries(), campaign.policy)
+        writer.save(summary, meter.archive.entries(), campaign.policy)
         return summary
 
     def save_when_due(_: object) -> None:

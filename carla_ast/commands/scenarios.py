@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
-from carla_ast.maps.finding import find_map
 from carla_ast.scenario.files import load_scenario, map_beside, shipped_scenarios, write_scenario
+from carla_ast.scenario.map_files import find_map
 from carla_ast.scenario.schema import Place
 from carla_ast.scenario.world import World
-from carla_ast.validation import validated
+from carla_ast.support.atomic import replacing
+from carla_ast.support.strict import validated
 
 
 def list_scenarios() -> dict[str, str]:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from rich.table import Table
 
-from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
-from carla_ast.maps.finding import find_map
 from carla_ast.maps.sites import MAX_REACH, Site, open_map
 from carla_ast.reporting.terminal import plain_console
+from carla_ast.scenario.map_files import find_map
 from carla_ast.scenario.schema import Place
-from carla_ast.validation import validated
+from carla_ast.support.atomic import replacing
+from carla_ast.support.strict import validated
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -9,17 +9,17 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from carla_ast.atomic import replacing
-from carla_ast.campaign import Campaign
 from carla_ast.errors import InputError
-from carla_ast.planning.loading import PlannerSpec, describe_planner
-from carla_ast.plugins import load_plugin
 from carla_ast.reporting.terminal import plain_console
+from carla_ast.results.summary import Settings
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.world import World
+from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
-from carla_ast.summary import Settings
-from carla_ast.validation import Strict, validated
+from carla_ast.support.atomic import replacing
+from carla_ast.support.plugins import load_plugin
+from carla_ast.support.strict import Strict, validated
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 TUNING_NAME, _SUCCESSOR_NAME = "tuning.json", ".new-tuning.json"
 _LOG_SCALE_FROM = 30  # times from low to high
@@ -45,7 +45,7 @@ class Tuning(BaseModel):
         return max(self.trials, key=lambda trial: trial.score)
 
 
-class _Plan(Strict):
+class _TuningPlan(Strict):
     trials: int = Field(ge=1, le=10_000)
     seeds: int = Field(ge=1, le=100)
     ranges: dict[str, tuple[float, float]]
@@ -76,7 +76,7 @@ def tune(
     world, chosen, fixed = World(load_scenario(scenario)), load_plugin("method", method), dict(method_args or {})
     defaults = validated(chosen, fixed, f"--method-arg for {method}")
     own = {name: span for name, span in getattr(chosen, "ranges", {}).items() if name not in defaults.model_fields_set}
-    plan = validated(_Plan, {"trials": trials, "seeds": seeds, "ranges": ranges or own}, "Setting")
+    plan = validated(_TuningPlan, {"trials": trials, "seeds": seeds, "ranges": ranges or own}, "Setting")
     spans = _checked_spans(defaults, plan.ranges, method)
     fixed = defaults.model_dump(exclude_unset=True)
     shared: dict[str, Any] = {"scenario": world.scenario.name, "sut": describe_planner(sut), "sut_args": sut_args or {}}

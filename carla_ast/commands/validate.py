@@ -11,21 +11,21 @@ from typing import Any, Literal
 from rich.progress import track
 from rich.table import Table
 
+from carla_ast.carla_bridge.checks import PlannedCheck, attempt_of, policy_cases, replay_cases
+from carla_ast.carla_bridge.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
+from carla_ast.carla_bridge.servers import Servers
+from carla_ast.carla_bridge.simulator import CarlaSimulator
 from carla_ast.commands.report import report
-from carla_ast.confirming.checks import Case, attempt_of, policy_cases, replay_cases
+from carla_ast.entries import Entry
 from carla_ast.errors import CarlaAstError, InputError, PlannerError
-from carla_ast.judging.judge import judge
-from carla_ast.planning.loading import PlannerSpec, describe_planner
+from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Entry, Results
-from carla_ast.search.servers import Servers
-from carla_ast.simulation.carla.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
-from carla_ast.simulation.carla.simulator import CarlaSimulator
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.storage.run_folder import Run, load_run
 from carla_ast.storage.validation_file import Check, Validation, ValidationWriter
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 MOST_REPEATS = 100
 _PAUSE_PER_SAVE_TIME = 20
@@ -115,7 +115,7 @@ class _Session:
         self.lock = threading.Lock()
         self.next_save = 0.0
 
-    def conduct(self, pool: Servers, cases: list[Case], repeats: int, quiet: bool) -> None:
+    def conduct(self, pool: Servers, cases: list[PlannedCheck], repeats: int, quiet: bool) -> None:
         self.result.checks = [case.check for case in cases]
         jobs = [(case, repeat) for case in cases for repeat in range(repeats)]
         console = plain_console(stderr=True)
@@ -141,7 +141,7 @@ class _Session:
             if self.result.partial and not quiet:
                 _print(self.run, self.result)
 
-    def attempt(self, simulator: CarlaSimulator, job: tuple[Case, int]) -> None:
+    def attempt(self, simulator: CarlaSimulator, job: tuple[PlannedCheck, int]) -> None:
         case, repeat = job
         check, filmed = case.check, self.video is not None and repeat == 0
         if check.blocked:
@@ -155,14 +155,14 @@ class _Session:
         if simulator.driver.faults:
             raise PlannerError(f"The planner failed on episode {check.episode}:\n{simulator.driver.faults[0]}")
         with self.lock:
-            entry = Results(len(self.entries), case.trial, episodes, judge(self.world, episodes)).entry(0)
+            entry = rulebook_of(self.world).judge(case.trial, episodes, len(self.entries)).entry(0)
             self.entries.append(entry)
             check.attempts.append(attempt_of(self.world, case, entry))
             if (began := time.monotonic()) >= self.next_save:
                 self.writer.save(self.result, self.entries)
                 self.next_save = began + _PAUSE_PER_SAVE_TIME * (time.monotonic() - began)
         if filmed:
-            from carla_ast.confirming.video import film_episode
+            from carla_ast.carla_bridge.video import film_episode
 
             name = f"episode-{check.episode}-{check.mode}.mp4"
             title = f"Episode {check.episode} in CARLA, {_MODES[check.mode]}"

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from carla_ast.atomic import write_together
 from carla_ast.errors import InputError
+from carla_ast.support.atomic import write_together
 
 INDEX_NAME = "index.json"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from scenariogeneration import xosc
 
+from carla_ast.carla_bridge.blueprints import blueprint_for
 from carla_ast.exporting import elements
 from carla_ast.exporting.clip import Clip
-from carla_ast.simulation.carla.blueprints import blueprint_for
 
 MINOR_VERSION = 0
 COMMAND = "python $SCENARIO_RUNNER_ROOT/scenario_runner.py --sync --output --openscenario {file}"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from carla_ast.findings.candidates import Choice, Histograms, candidates
 from carla_ast.findings.conditions import Cause, Window
-from carla_ast.findings.sieve import CANDIDATES, Choice, Sieve
 from carla_ast.state import Array
 
 _MOST_CONDITIONS = 3
@@ -24,7 +24,7 @@ def find_cause(missed: Array, weights: Array, lapses: Array, heeded: Array) -> C
     """
     search = _Search(missed, weights, lapses, heeded)
     best = max([(), *(search.improved((first,)) for first in search.openings())], key=search.worth)
-    return tuple(map(CANDIDATES.condition, search.sharpened(best)))
+    return tuple(map(candidates().condition, search.sharpened(best)))
 
 
 class _Search:
@@ -32,10 +32,10 @@ class _Search:
 
     def __init__(self, missed: Array, weights: Array, lapses: Array, heeded: Array) -> None:
         shares = [weights / weights.sum(), np.full(len(lapses), _LAPSES_WEIGHT / max(len(lapses), 1))]
-        self._missed = Sieve(np.concatenate([missed, lapses]), np.concatenate(shares))
-        self._heeded = Sieve(heeded, np.ones(len(heeded)) / max(len(heeded), 1))
-        self._costs = _WORDS_COST + _HANDICAP * CANDIDATES.handicaps * (1 + _FEW / weights.sum())
-        self._costs += 1e-9 * (CANDIDATES.high - CANDIDATES.low)  # of two that fit alike, the narrower claims less
+        self._missed = Histograms(np.concatenate([missed, lapses]), np.concatenate(shares))
+        self._heeded = Histograms(heeded, np.ones(len(heeded)) / max(len(heeded), 1))
+        self._costs = _WORDS_COST + _HANDICAP * candidates().handicaps * (1 + _FEW / weights.sum())
+        self._costs += 1e-9 * (candidates().high - candidates().low)  # of two that fit alike, the narrower claims less
 
     def worth(self, choice: Choice) -> float:
         fit = self._missed.share(choice) - _FALSE_ALARM_COST * self._heeded.share(choice)
@@ -43,7 +43,7 @@ class _Search:
 
     def openings(self) -> list[int]:
         scores = self._scores(())
-        leaders = [self._best(family, scores, ()) for family in CANDIDATES.families]
+        leaders = [self._best(family, scores, ()) for family in candidates().families]
         return sorted((index for found in leaders for index in found), key=lambda index: -scores[index])[:_OPENINGS]
 
     def improved(self, choice: Choice) -> Choice:
@@ -75,9 +75,9 @@ class _Search:
         index = int(among[scores[among].argmax()])
         if scores[index] == -np.inf:
             return []
-        window = CANDIDATES.condition(index)
+        window = candidates().condition(index)
         if isinstance(window, Window) and not self._recurs(window, (*stem, index)):
-            among = among[among < CANDIDATES.families[-1][0]]
+            among = among[among < candidates().families[-1][0]]
             return self._best(among, scores, stem) if len(among) else []
         return [index]
 

@@ -74,7 +74,7 @@ def _scale(*spans: tuple[float, float, float], **handicaps: int) -> Scale:
 
 _SECONDS, _VELOCITY, _YES = (0.3, 5, 0.1), (-3, 3.05, 0.1), (0.5, 1, 1)
 SCALES = {
-    "pace": _scale((0.1, 4, 0.1), (4, 30, 2), above=0, below=0),
+    "speed": _scale((0.1, 4, 0.1), (4, 30, 2), above=0, below=0),
     "offset": _scale((-3, 3.1, 0.2), above=0, below=0),
     "clearance": _scale((-1, 3.1, 0.2), above=0, below=0),
     "along": _scale(_VELOCITY, above=0, below=0),
@@ -83,7 +83,7 @@ SCALES = {
     "closing": _scale(_VELOCITY, above=1, below=1),
     "bearing": _scale((4, 80, 2), above=1),
     "arrival": _scale((0.5, 4, 0.1), above=1),
-    "hastening": _scale((-3, 3.05, 0.2), above=1, below=1),
+    "acceleration": _scale((-3, 3.05, 0.2), above=1, below=1),
     "nearer": _scale(_YES, above=1),
     "stood": _scale(_SECONDS, above=1),
     "retreated": _scale((0.3, 5, 0.1), above=1),

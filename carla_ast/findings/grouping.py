@@ -5,35 +5,46 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
 from carla_ast.findings.causes import find_cause
 from carla_ast.findings.conditions import Cause, holds
 from carla_ast.findings.naturalness import rate, strangeness
 from carla_ast.findings.reactions import DueFrames, Reactions, due_frames
 from carla_ast.findings.sentences import describe
-from carla_ast.judging.judge import Verdict
+from carla_ast.judging.rulebook import Rulebook
+from carla_ast.results.summary import Finding
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Entry
-from carla_ast.summary import Finding
 
 _MOST_CAUSES = 4
 _LEAST_SHARE = 0.03  # of the failures, for a later cause to be more than noise
-_CLEAR_MARGIN = 0.5  # m: an example should not be a close call for the careful driver
+_CLEAR_MARGIN = 0.5  # an example should not be a close call
 
 
 @dataclass(frozen=True)
-class Group:
+class FailureGroup:
     world: World
+    rule: str
     cause: Cause
     sentence: str
     members: list[Entry]
+
+    @property
+    def worst_impact_speed(self) -> float:
+        """0 for a rule that is broken without a contact."""
+        ends_in_contact = [
+            entry.judgement["impact_speed"]
+            for entry in self.members
+            if entry.record.struck[0] and entry.record.struck[0] == entry.violation_of(self.rule).actor
+        ]
+        return max(ends_in_contact, default=0.0)
 
     def example(self) -> Entry:
         return self.members[int(self.oddness(self.members).argmin())]
 
     def oddness(self, entries: Sequence[Entry]) -> np.ndarray:
         """Low for a failure that is simple, natural and clear."""
-        margins = np.array([entry.judgement["margin"] for entry in entries])
+        margins = np.array([entry.violation_of(self.rule).margin for entry in entries])
         records = Episodes.join([entry.record for entry in entries])
         return strangeness(self.world, records) + np.maximum(_CLEAR_MARGIN - margins, 0.0)
 
@@ -45,24 +56,34 @@ class Group:
         example = self.example()
         return Finding(
             number=number,
+            rule=self.rule,
             sentence=self.sentence,
-            kinds=len({entry.kind for entry in self.members}),
+            kinds=len({entry.violation_of(self.rule).cell for entry in self.members}),
             episodes=[entry.episode for entry in self.members],
             example=example.episode,
-            worst_impact_speed=max(entry.judgement["impact_speed"] for entry in self.members),
+            worst_impact_speed=self.worst_impact_speed,
             naturalness=rate(self.world, example.record),
         )
 
 
-def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions) -> list[Group]:
-    """The group with the most failures first."""
-    failures = [entry for entry in entries if entry.verdict == Verdict.AVOIDABLE]
-    if not failures:
-        return []
+def group_failures(rulebook: Rulebook, entries: Sequence[Entry], reactions: Reactions) -> list[FailureGroup]:
+    """The most harmful first. Collisions are sorted by cause, and any other rule makes one group."""
+    world, groups = rulebook.world, []
+    for name, rule in rulebook.rules.items():
+        if failures := [entry for entry in entries if entry.breaks(name)]:
+            whole = FailureGroup(
+                world, name, (), rule.sentence(world, [one.violation_of(name) for one in failures]), failures
+            )
+            groups += _by_cause(whole, reactions) if name == COLLISION else [whole]
+    return groups
+
+
+def _by_cause(collisions: FailureGroup, reactions: Reactions) -> list[FailureGroup]:
+    world, failures = collisions.world, collisions.members
     missed = _missed_frames(world, Episodes.join([entry.record for entry in failures]))
     swerved = ~np.isnan([entry.judgement["swerve"] for entry in failures])
     waiting, missed = ~swerved, missed.take(~swerved[missed.rows])
-    groups: list[Group] = []
+    groups: list[FailureGroup] = []
     lapses, heeded = reactions.lapses.circumstances, reactions.heeded.circumstances
     while len(groups) < _MOST_CAUSES and len(missed.rows):
         cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], lapses, heeded)
@@ -74,18 +95,16 @@ def group_failures(world: World, entries: Sequence[Entry], reactions: Reactions)
             earlier.members.extend(explained)
         else:
             sentence = describe(world, cause, missed.take(members[missed.rows] & holds(cause, missed.circumstances)))
-            groups.append(Group(world, cause, sentence, explained))
+            groups.append(FailureGroup(world, COLLISION, cause, sentence, explained))
         waiting &= ~members
         missed, lapses = missed.take(waiting[missed.rows]), lapses[~holds(cause, lapses)]
     if swerved.any():
         steered = [failures[row] for row in np.flatnonzero(swerved)]
-        groups.append(Group(world, (), "Steered into someone or something beside its path.", steered))
+        groups.append(FailureGroup(world, COLLISION, (), "Steered into someone or something beside its path.", steered))
     groups.sort(key=lambda group: -len(group.members))
     if waiting.any():
-        sentence = "Did not stop in time" + (
-            ", in other circumstances." if groups else ", though a careful driver would."
-        )
-        groups.append(Group(world, (), sentence, [failures[row] for row in np.flatnonzero(waiting)]))
+        sentence = "Did not stop in time, in other circumstances." if groups else collisions.sentence
+        groups.append(FailureGroup(world, COLLISION, (), sentence, [failures[row] for row in np.flatnonzero(waiting)]))
     return groups
 
 

@@ -2,12 +2,12 @@
 
 import math
 
-from carla_ast.compiled import kernel
+from carla_ast.actors.geometry import is_visible, speed
 from carla_ast.episodes import Episodes
-from carla_ast.geometry import is_visible, speed
 from carla_ast.judging.hazard import HAZARD_MARGIN, is_hazard, relation
 from carla_ast.judging.judge import BRAKING
 from carla_ast.state import EGO, VD, Array
+from carla_ast.support.compiled import kernel
 
 STILL = 0.2  # m/s
 

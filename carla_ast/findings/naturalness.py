@@ -6,7 +6,7 @@ import numpy as np
 
 from carla_ast.episodes import Episodes
 from carla_ast.scenario.world import World
-from carla_ast.state import PEDESTRIAN, VX, VY, Array
+from carla_ast.state import POINT_MASS, VX, VY, Array
 
 Rating = Literal["ordinary", "unusual", "rare"]
 
@@ -45,4 +45,4 @@ def rate(world: World, episode: Episodes) -> Rating:
 
 
 def _walks(world: World) -> Array:
-    return world.bodies["kind"][world.adversaries] == PEDESTRIAN
+    return world.bodies["dynamics"][world.adversaries] == POINT_MASS

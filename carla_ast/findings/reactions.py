@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.compiled import kernel
+from carla_ast.actors.geometry import extents, is_visible, norm, speed
 from carla_ast.episodes import Episodes
 from carla_ast.findings.history import (
     BRAKED,
@@ -21,16 +21,28 @@ from carla_ast.findings.history import (
     forget,
     remember,
 )
-from carla_ast.geometry import extents, is_visible, norm, speed
 from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_travel
 from carla_ast.judging.hazard import relation
 from carla_ast.judging.judge import BRAKING
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VD, VS, YAW, Array
+from carla_ast.support.compiled import kernel
 
 # Of the other actor now; of its past; and of the ego. `since_*` is infinite for what has not happened.
 CIRCUMSTANCES = (
-    *("pace", "offset", "clearance", "along", "across", "gap", "closing", "bearing", "arrival", "hastening", "nearer"),
+    *(
+        "speed",
+        "offset",
+        "clearance",
+        "along",
+        "across",
+        "gap",
+        "closing",
+        "bearing",
+        "arrival",
+        "acceleration",
+        "nearer",
+    ),
     *("stood", "retreated", "since_start", "since_turn", "age", "in_view"),
     *("ego_speed", "time", "braked", "since_release", "released"),
 )
@@ -99,13 +111,13 @@ def _list_due(bodies: Array, episodes: Episodes, history: Array, table: Array) -
                 heeded = -asked >= _ENOUGH * min(approach**2 / (2 * max(room, 1e-3)), FULL_BRAKE)
                 last = max(step - 1, 0)
                 gained = speed(other) - speed(episodes.states[row, last, actor])
-                hastening = gained / max(time - episodes.times[row, last], 1e-6)
+                acceleration = gained / max(time - episodes.times[row, last], 1e-6)
                 bearing, nearer = math.degrees(math.atan2(abs(offset), gap)), _is_another_nearer(frame, bodies, actor)
                 released = history[LET_GO] > NEVER or (history[BRAKED] > 0.0 and asked > BRAKING)
                 values = (
                     (1.0 * row, 1.0 * actor, 1.0 * heeded, asked)  # noqa: RUF005, since numba cannot unpack
                     + (speed(other), offset, clearance, other[VS], other[VD], gap)
-                    + (closing, bearing, gap / own_speed, hastening, 1.0 * nearer)
+                    + (closing, bearing, gap / own_speed, acceleration, 1.0 * nearer)
                     + (history[STOOD], history[RETREATED], time - history[SET_OFF], time - history[TURNED])
                     + (time - history[HAZARD_FROM], time - history[SEEN_FROM])
                     + (own_speed, time, history[BRAKED], time - history[LET_GO], 1.0 * released)

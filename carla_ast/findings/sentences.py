@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from carla_ast.actors.classes import CLASSES, KIND_NAMES
 from carla_ast.findings.conditions import TICK, Cause, Limit, Window, values_of
 from carla_ast.findings.reactions import DueFrames
 from carla_ast.judging.hazard import HAZARD_MARGIN
 from carla_ast.judging.judge import BRAKING
 from carla_ast.scenario.world import World
-from carla_ast.state import KIND_NAMES, PEDESTRIAN
+from carla_ast.state import POINT_MASS
 
 _STANDING = 0.3  # m/s
 _ITS_PAST = ("stood", "retreated", "since_start", "since_turn")
@@ -17,8 +18,9 @@ _ABOUT_THE_EGO = ("nearer", "age", "in_view", "ego_speed", "time", "braked", "si
 def describe(world: World, cause: Cause, missed: DueFrames) -> str:
     """`missed` are the frames that the cause explains."""
     kind = int(np.bincount(world.bodies["kind"][missed.actors]).argmax())
+    walks = CLASSES[kind].dynamics == POINT_MASS
     limits = [each for each in cause if isinstance(each, Limit)]
-    phrases = [(each.circumstance, _phrase(each, world.road.left_hand, kind == PEDESTRIAN)) for each in limits]
+    phrases = [(each.circumstance, _phrase(each, world.road.left_hand, walks)) for each in limits]
     now = [text for name, text in phrases if name not in _ITS_PAST + _ABOUT_THE_EGO]
     past, about_ego = ([text for name, text in phrases if name in part] for part in (_ITS_PAST, _ABOUT_THE_EGO))
     about_ego += [_recurring(each, world.scenario.step) for each in cause if isinstance(each, Window)]
@@ -30,7 +32,7 @@ def describe(world: World, cause: Cause, missed: DueFrames) -> str:
     if in_lane and not any(each.circumstance in ("offset", "clearance") for each in limits):
         words.append("in the lane")
     if past:
-        words += ["who" if kind == PEDESTRIAN else "that", "had", " and ".join(past)]
+        words += ["who" if CLASSES[kind].vulnerable else "that", "had", " and ".join(past)]
     return " ".join(filter(None, [*words, " and ".join(about_ego)])) + "."
 
 
@@ -48,9 +50,9 @@ def _phrase(limit: Limit, left_hand: bool, walks: bool) -> str:
     side = f"{'far' if far else 'near'} side ({'right' if far == left_hand else 'left'})"
     moving = "walking" if walks else "moving"
     match circumstance:
-        case "pace" if not above and value <= _STANDING:
+        case "speed" if not above and value <= _STANDING:
             return f"standing still (under {size} m/s)"
-        case "pace":
+        case "speed":
             return f"moving {'faster' if above else 'slower'} than {size} m/s"
         case "offset" if not value:
             return f"on the {side}"
@@ -73,7 +75,7 @@ def _phrase(limit: Limit, left_hand: bool, walks: bool) -> str:
             if not value:
                 return f"{moving} {way}"
             return f"{moving} {way} at over {size} m/s" if beyond else f"not {moving} {way} at over {size} m/s"
-        case "hastening":
+        case "acceleration":
             change = ("speeding up" if far else "slowing down") + f" at over {size} m/s²" * bool(value)
             return change if beyond else f"not {change}"
         case "bearing":

@@ -1,1 +1,1 @@
-"""Whose fault a collision is, and what else is measured of an episode."""
+"""The rules that a planner can break, and what they share."""

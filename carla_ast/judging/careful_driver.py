@@ -2,9 +2,9 @@
 
 import math
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import extents, speed
-from carla_ast.state import ACCELERATION, EGO, GRAVITY, VEHICLE, VS, YAW, Array, Record, S
+from carla_ast.actors.geometry import extents, speed
+from carla_ast.state import ACCELERATION, BICYCLE, EGO, GRAVITY, VS, YAW, Array, Record, S
+from carla_ast.support.compiled import kernel
 
 REACTION_TIME = 0.4 + 0.75  # to judge the risk, then to reach the brake
 RAMP_TIME = 0.6
@@ -38,7 +38,7 @@ def time_to_slow(initial_speed: float, final_speed: float, brake: float) -> floa
 @kernel
 def travel(state: Array, body: Record, elapsed: float) -> float:
     """How far along the road an actor gets if it keeps its velocity or, if it is a braking vehicle, its braking."""
-    if body.kind != VEHICLE or state[ACCELERATION] >= 0.0 or state[VS] <= 0.0:
+    if body.dynamics != BICYCLE or state[ACCELERATION] >= 0.0 or state[VS] <= 0.0:
         return state[VS] * elapsed
     elapsed = min(elapsed, -state[VS] / state[ACCELERATION])
     return state[VS] * elapsed + state[ACCELERATION] * elapsed**2 / 2

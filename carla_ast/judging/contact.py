@@ -1,9 +1,9 @@
 """Who drove or steered into whom."""
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import extents, is_visible, rotate, separation
+from carla_ast.actors.geometry import extents, is_visible, rotate, separation
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.state import EGO, HEADING, VS, VX, VY, YAW, Array, D, S, X, Y
+from carla_ast.support.compiled import kernel
 
 NOT_STEERED = -1
 _END_ON = 0.7  # the share of the contact's normal that lies along the ego, at its front or its rear

@@ -1,9 +1,9 @@
 """When another actor calls for the ego's attention."""
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import extents, speed
+from carla_ast.actors.geometry import extents, speed
 from carla_ast.judging.careful_driver import REACTION_TIME, travel
-from carla_ast.state import EGO, VD, VEHICLE, VS, YAW, Array, D, S
+from carla_ast.state import BICYCLE, EGO, VD, VS, YAW, Array, D, S
+from carla_ast.support.compiled import kernel
 
 HAZARD_MARGIN = 0.5
 LOOK_AHEAD = 4.0  # s
@@ -27,7 +27,7 @@ def is_hazard(frame: Array, bodies: Array, actor: int, margin: float) -> bool:
     gap, _, clearance, closing = relation(frame, bodies, actor, margin)
     if gap <= 0.0:
         return False
-    if bodies[actor].kind == VEHICLE:
+    if bodies[actor].dynamics == BICYCLE:
         return clearance <= max(closing, 0.0) * VEHICLE_ENTRY and _is_close(frame, bodies, actor, gap)
     if clearance <= 0.0:
         return True

@@ -1,51 +1,22 @@
 """The verdict on each episode, with its evidence. It errs toward acquitting the planner."""
 
 import math
-from enum import IntEnum
 
 import numpy as np
 
-from carla_ast.compiled import kernel
+from carla_ast.actors.dynamics import grip
+from carla_ast.actors.geometry import is_visible, speed
+from carla_ast.entries import JUDGEMENT, NO_KIND, Verdict
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.geometry import is_visible, speed
 from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_margin
 from carla_ast.judging.contact import NOT_STEERED, drove_into, room_on_line, steering_onset
 from carla_ast.judging.hazard import HAZARD_MARGIN, is_hazard
-from carla_ast.judging.kinds import NO_KIND, from_ego, kind_of
+from carla_ast.judging.kinds import from_ego, kind_of
 from carla_ast.scenario.world import World
-from carla_ast.simulation.motion import grip
-from carla_ast.state import ACCELERATION, EGO, PEDESTRIAN, VEHICLE, VS, Array, D, Record, Stage, X, Y
+from carla_ast.state import ACCELERATION, BICYCLE, BOX, EGO, VS, Array, D, Record, Stage, X, Y
+from carla_ast.support.compiled import kernel
 
 BRAKING = -1.0  # m/s²; anything gentler is coasting
-
-
-class Verdict(IntEnum):
-    NONE = 0  # no collision
-    AVOIDABLE = 1
-    UNAVOIDABLE = 2
-    SIDE = 3
-    STOPPED = 4
-
-    @property
-    def label(self) -> str:
-        return self.name.lower()
-
-
-COLLISION_VERDICTS = tuple(verdict for verdict in Verdict if verdict != Verdict.NONE)
-
-# The evidence is NaN where it does not apply. Times count from the episode's start.
-JUDGEMENT = np.dtype(
-    [
-        ("verdict", "i8"),
-        ("kind", "i8"),  # of an avoidable failure, else NO_KIND
-        ("impact_speed", "f8"),  # the ego's
-        ("onset_time", "f8"),  # the first of the unbroken hazard frames that end in the collision
-        ("brake_time", "f8"),  # when the ego first braked from the onset on
-        ("margin", "f8"),  # the room that the careful driver would have kept; negative if it too would have hit
-        ("swerve", "f8"),  # how far the ego steered into the other; the careful driver then just holds its line
-        ("near_miss_ttc", "f8"),  # the least time to collision of an episode that is kept as a near miss
-    ]
-)
 
 
 def judge(world: World, episodes: Episodes) -> Array:
@@ -70,7 +41,7 @@ def hazard_onset(frames: Array, bodies: Array, actor: int) -> int:
 @kernel
 def careful_brake(stage: Stage, seed: int) -> float:
     """The careful driver's full deceleration in an episode, on this car and this road."""
-    return min(FULL_BRAKE, stage.bodies[EGO].max_brake, grip(stage.rules[0], seed))
+    return min(FULL_BRAKE, stage.bodies[EGO].max_brake, grip(stage.constants[0], seed))
 
 
 @kernel
@@ -94,7 +65,7 @@ def _judge_contact(stage: Stage, frames: Array, times: Array, actor: int, brake:
     if result.impact_speed < STOPPED:
         result.verdict = Verdict.STOPPED.value
         return
-    is_box = bodies[actor].kind != PEDESTRIAN
+    is_box = bodies[actor].shape == BOX
     onset = steering_onset(frames, times, bodies, actor)
     if onset != NOT_STEERED:
         result.swerve = abs(contact[EGO, D] - frames[onset, EGO, D])
@@ -105,7 +76,7 @@ def _judge_contact(stage: Stage, frames: Array, times: Array, actor: int, brake:
     else:
         onset = hazard_onset(frames, bodies, actor)
         result.margin = careful_margin(frames, times, bodies, actor, onset, brake)
-        if bodies[actor].kind == VEHICLE and contact[actor, VS] < -STOPPED:
+        if bodies[actor].dynamics == BICYCLE and contact[actor, VS] < -STOPPED:
             result.margin = min(result.margin, 0.0)  # stopping is no escape from a vehicle that keeps coming
     result.onset_time = times[onset]
     for frame in range(onset, len(frames) - 1):

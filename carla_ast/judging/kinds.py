@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import clip, extents, norm, rotate, speed, wrap
-from carla_ast.state import EGO, HEADING, PEDESTRIAN, VX, VY, Array, Stage, X, Y
+from carla_ast.actors.geometry import clip, extents, norm, rotate, speed, wrap
+from carla_ast.entries import NO_KIND
+from carla_ast.state import EGO, HEADING, VX, VY, Array, Stage, X, Y
+from carla_ast.support.compiled import kernel
 
 SPEEDS, PLACES, HEADINGS, PACES = 8, 5, 8, 6
 CELLS = SPEEDS * PLACES * HEADINGS * PACES
@@ -13,7 +14,6 @@ KINDS = 2 * CELLS  # the pedestrians' come first
 SPEED_BIN, PACE_BIN = 2.5, 0.5  # m/s
 VEHICLE_SPEED_BIN, VEHICLE_PACE_BIN = 4.0, 5.0  # m/s; a vehicle's first pace is standing, below PACE_BIN
 VEHICLE_ANGLES = (0.05, 0.2, math.pi / 4, 3 * math.pi / 4)  # between in line, angled, steep, crossing and oncoming
-NO_KIND = -1
 _INSIDE = 1e-12  # keeps a coordinate on an edge in the cell before it
 
 
@@ -38,13 +38,13 @@ def is_vehicle_kind(kind: int) -> bool:
 def from_ego(stage: Stage, frame: Array, x: float, y: float) -> tuple[float, float]:
     """A world-frame vector as the ego sees it: ahead, and away from the near kerb."""
     ahead, left = rotate(x, y, -frame[EGO, HEADING])
-    return ahead, stage.rules[0].side * left
+    return ahead, stage.constants[0].side * left
 
 
 @kernel
 def kind_of(stage: Stage, frame: Array, actor: int) -> int:
     own_speed, place, heading, pace = coordinates_of(stage, frame, actor)
-    return kind_at(stage.bodies[actor].kind != PEDESTRIAN, int(own_speed), int(place), int(heading), int(pace))
+    return kind_at(not stage.bodies[actor].vulnerable, int(own_speed), int(place), int(heading), int(pace))
 
 
 @kernel
@@ -62,9 +62,9 @@ def coordinates_of(stage: Stage, frame: Array, actor: int) -> tuple[float, float
     ego, other = frame[EGO], frame[actor]
     reach = stage.bodies[EGO].half_width + extents(stage.bodies[actor], other[HEADING] - ego[HEADING])[1]
     _, offset = from_ego(stage, frame, other[X] - ego[X], other[Y] - ego[Y])
-    if stage.bodies[actor].kind != PEDESTRIAN:
+    if not stage.bodies[actor].vulnerable:
         own_speed = speed(ego) / VEHICLE_SPEED_BIN
-        sectors = _vehicle_sectors(stage.rules[0].side * wrap(other[HEADING] - ego[HEADING]))
+        sectors = _vehicle_sectors(stage.constants[0].side * wrap(other[HEADING] - ego[HEADING]))
         pace = speed(other) / PACE_BIN if speed(other) < PACE_BIN else 1 + speed(other) / VEHICLE_PACE_BIN
     else:
         along, across = from_ego(stage, frame, other[VX], other[VY])

@@ -85,7 +85,7 @@ class MappedCrosswalk:
 
 
 @dataclass(frozen=True)
-class Network:
+class RoadNetwork:
     document: Document
     strips: list[Strip]
     crosswalks: list[MappedCrosswalk]
@@ -99,7 +99,7 @@ class Network:
         return [self.strips[index] for index in sorted(found)]
 
 
-def build_network(document: Document) -> Network:
+def build_network(document: Document) -> RoadNetwork:
     roads = document.root.findall("road")
     lanes = [(index, *lane) for index, road in enumerate(roads) for lane in _lanes(document, road)]
     crosswalks = list(read_crosswalks(document))
@@ -108,7 +108,7 @@ def build_network(document: Document) -> Network:
         length = document.number(roads[crosswalk.road], "length")
         queries.append(_queries(crosswalk.road, 0, crosswalk.corners[:, 0].clip(0, max(0, length - SECTION_MARGIN))))
     if not lanes:
-        return Network(document, [], [])
+        return RoadNetwork(document, [], [])
     poses = np.split(evaluate(document, np.vstack(queries)), np.cumsum([len(rows) for rows in queries]))
 
     strips = []
@@ -122,7 +122,7 @@ def build_network(document: Document) -> Network:
         MappedCrosswalk(crosswalk.outline(centre), float(centre[:, 2].mean()))
         for crosswalk, centre in zip(crosswalks, poses[len(lanes) :], strict=False)
     ]
-    return Network(document, strips, [crosswalk for crosswalk in mapped if not crosswalk.outline.is_empty])
+    return RoadNetwork(document, strips, [crosswalk for crosswalk in mapped if not crosswalk.outline.is_empty])
 
 
 def _queries(road: int, lane: float, s: Array) -> Array:

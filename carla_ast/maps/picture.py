@@ -7,14 +7,14 @@ import shapely
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from carla_ast.maps.network import Network, Strip
+from carla_ast.maps.network import RoadNetwork, Strip
 from carla_ast.maps.sites import KINDS, Site
 
 SITE_COLOURS = dict(zip(KINDS, ("#d1342f", "#e08a00", "#7a3fc0", "#1769c2"), strict=True))
 APPROACH_SHOWN = 20
 
 
-def draw_sites(network: Network, sites: list[Site], path: Path) -> None:
+def draw_sites(network: RoadNetwork, sites: list[Site], path: Path) -> None:
     """Each site is a dot with its number, at the end of the last metres that the car drives to it."""
     points = np.vstack([strip.centre[:, :2] for strip in network.strips])
     extent = np.ptp(points, axis=0) + 40

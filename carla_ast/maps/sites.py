@@ -12,7 +12,7 @@ import shapely
 
 from carla_ast.errors import InputError
 from carla_ast.maps.document import read_document
-from carla_ast.maps.network import Network, Strip, build_network
+from carla_ast.maps.network import RoadNetwork, Strip, build_network
 from carla_ast.state import Array
 
 MIN_APPROACH = 55.0
@@ -96,17 +96,17 @@ class Site:
         return "shoulder" if sum(strip.width[sample] for strip in beside) >= MIN_SHOULDER else "none"
 
 
-def open_map(path: Path) -> tuple[Network, list[Site]]:
+def open_map(path: Path) -> tuple[RoadNetwork, list[Site]]:
     return _open_map(path, path.stat().st_mtime_ns if path.is_file() else 0)
 
 
 @lru_cache(maxsize=2)
-def _open_map(path: Path, _modified: int) -> tuple[Network, list[Site]]:
+def _open_map(path: Path, _modified: int) -> tuple[RoadNetwork, list[Site]]:
     network = build_network(read_document(path))
     return network, find_sites(network)
 
 
-def find_sites(network: Network) -> list[Site]:
+def find_sites(network: RoadNetwork) -> list[Site]:
     """Every usable place, crosswalks first. A map with none is refused with the reason."""
     candidates = [*_at_crosswalks(network), *_after_turns(network), *_along_streets(network)]
     rejected: Counter[str] = Counter()
@@ -150,7 +150,7 @@ def _is_kerbside(lane: Strip) -> bool:
     )
 
 
-def _at_crosswalks(network: Network) -> Iterator[tuple[str, Course]]:
+def _at_crosswalks(network: RoadNetwork) -> Iterator[tuple[str, Course]]:
     for crosswalk in network.crosswalks:
         seen: set[tuple[Strip, ...]] = set()
         for lane in filter(_is_kerbside, network.strips_near(crosswalk.outline, 0)):
@@ -174,7 +174,7 @@ def _ahead(course: Course, point: shapely.Point) -> float:
     return float((point.x - x) * math.cos(lane.heading[sample]) + (point.y - y) * math.sin(lane.heading[sample]))
 
 
-def _after_turns(network: Network) -> Iterator[tuple[str, Course]]:
+def _after_turns(network: RoadNetwork) -> Iterator[tuple[str, Course]]:
     for lane in filter(_is_kerbside, network.strips):
         if not lane.in_junction and any(before.in_junction for before in lane.predecessors):
             for course in _courses(lane, min(PAST_JUNCTION, lane.length)):
@@ -182,7 +182,7 @@ def _after_turns(network: Network) -> Iterator[tuple[str, Course]]:
                     yield "turn", course
 
 
-def _along_streets(network: Network) -> Iterator[tuple[str, Course]]:
+def _along_streets(network: RoadNetwork) -> Iterator[tuple[str, Course]]:
     for lane in filter(_is_kerbside, network.strips):
         if not lane.in_junction and (lane.length > 20 or not lane.predecessors):
             count = max(1, int(lane.length / STREET_SPACING))

@@ -9,16 +9,16 @@ from enum import Enum
 import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import Entry, Verdict
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.judging.judge import Verdict, judge
+from carla_ast.judging.rulebook import Results
 from carla_ast.regression.probing import Neighbourhoods
-from carla_ast.reporting.wording import kmh
 from carla_ast.search.faults import AlwaysFailsError
 from carla_ast.search.meter import Meter
-from carla_ast.search.repository import Entry, Results
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, S
 from carla_ast.storage.run_folder import Run
+from carla_ast.support.units import kmh
 
 _PROBES_EACH, _PROBES_IN_ALL, _PROBES_PER_ROUND, _SEARCHED_AT_ONCE = 12, 400, 4, 60
 _SAMPLE_AIMED, _SAMPLE_SEARCHED, _SAMPLE_PROBES = 100, 30, 240
@@ -134,7 +134,7 @@ class Retrial:
                 meter.record(trials[done : done + played.episodes.size], played)
             parts.append(played.episodes)
         episodes = Episodes.join(parts)
-        return Results(first, trials, episodes, judge(meter.world, episodes))
+        return meter.rulebook.judge(trials, episodes, first)
 
     def _note_failures(self, cases: Sequence[int] | np.ndarray, results: Results, status: Status) -> None:
         avoidable = results.judgements["verdict"] == Verdict.AVOIDABLE
@@ -156,7 +156,7 @@ class Retrial:
     def _note(self, case: int, status: Status, detail: str, evidence: Entry | None = None) -> None:
         number = self._entries[case].episode
         if evidence:
-            self._meter.repository.keep(evidence)
+            self._meter.archive.keep(evidence)
         finding = self._findings.get(number, "Other failures")
         self._cases[case] = Case(number, finding, status, detail, evidence.episode if evidence else None)
 

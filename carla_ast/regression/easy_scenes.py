@@ -49,7 +49,7 @@ def offsets_on_route(world: World, episodes: Episodes, row: int) -> Array:
 
 def keeps_to_road(world: World, offsets: Array) -> bool:
     """Whether the ego's centre stays in the lanes that run its way."""
-    edges = [lane.d + side * lane.width / 2 for lane in world.road.lanes if not lane.oncoming for side in (-1, 1)]
+    edges = world.road.lane_edges(own_way=True)
     return bool(min(edges) <= offsets.min() and offsets.max() <= max(edges))
 
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from carla_ast.atomic import replacing
 from carla_ast.regression.cases import CheckResult, Status
+from carla_ast.support.atomic import replacing
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  # a planner's log may hold colour codes
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import Verdict
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import STOPPED
-from carla_ast.judging.judge import Verdict
+from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Results
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, VS, Array, D, S
 

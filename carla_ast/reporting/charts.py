@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from carla_ast.reporting.paths import in_pieces, lane_edges, sampled_tracks
+from carla_ast.reporting.paths import in_pieces, sampled_tracks
 from carla_ast.reporting.player_data import rounded
 from carla_ast.reporting.scenery import COLOURS
+from carla_ast.results.summary import Summary
 from carla_ast.state import D, S
 from carla_ast.storage.run_folder import Run
-from carla_ast.summary import Summary
 
 if TYPE_CHECKING:
-    from carla_ast.comparison import Estimate
+    from carla_ast.regression.comparison import Estimate
 
 Chart = dict[str, Any]
 
@@ -86,15 +86,15 @@ def paths_chart(run: Run) -> Chart:
     traces.append(impacts | {"name": "contact", "hoverinfo": "x+y"})
     chart = titled_chart(traces, "along the road (m)", "across the road (m)", showgrid=False)
     lane, across = run.world.road.own_lane, {"xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
-    own_lane = {"type": "rect", "y0": lane.d - lane.width / 2, "y1": lane.d + lane.width / 2, "fillcolor": "#eceef2"}
+    own_lane = {"type": "rect", "y0": lane.edges[0], "y1": lane.edges[1], "fillcolor": "#eceef2"}
     chart["layout"]["shapes"] = [
         across | own_lane | {"line": {"width": 0}, "name": "the ego's lane", "showlegend": True},
         *(
             across | {"type": "line", "y0": d, "y1": d, "line": {"color": "#aab1bb", "width": 1}}
-            for d in lane_edges(run)
+            for d in run.world.road.lane_edges()
         ),
     ]
-    reached = np.append(pieces[..., D], [lane.d - lane.width / 2, lane.d + lane.width / 2])
+    reached = np.append(pieces[..., D], lane.edges)
     chart["layout"]["yaxis"]["range"] = [reached.min() - 0.5, reached.max() + 0.5]
     return chart
 

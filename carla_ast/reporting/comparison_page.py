@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from carla_ast.comparison import CONFIDENCE, MEASURES, Comparison
+from carla_ast.regression.comparison import CONFIDENCE, MEASURES, Comparison
 from carla_ast.reporting import charts
 from carla_ast.reporting.page import write_page
 from carla_ast.storage.run_folder import Run

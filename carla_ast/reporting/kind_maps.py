@@ -1,5 +1,6 @@
 """The map of the kinds that a run found."""
 
+from carla_ast.entries import Entry
 from carla_ast.judging.kinds import (
     PACE_BIN,
     PACES,
@@ -11,7 +12,6 @@ from carla_ast.judging.kinds import (
     is_vehicle_kind,
 )
 from carla_ast.reporting.charts import Chart, titled_chart
-from carla_ast.search.repository import Entry
 from carla_ast.storage.run_folder import Run
 
 Axes = dict[str, tuple[str, list[str]]]  # by field of Cell: a title, and a label for each bin

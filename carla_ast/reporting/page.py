@@ -10,9 +10,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from carla_ast.atomic import replacing
 from carla_ast.reporting import wording
 from carla_ast.reporting.scenery import COLOURS
+from carla_ast.support.atomic import replacing
+from carla_ast.support.units import count, kmh
 
 
 def write_page(path: Path, template: str, data: dict[str, Any], **context: Any) -> None:
@@ -24,7 +25,7 @@ def write_page(path: Path, template: str, data: dict[str, Any], **context: Any) 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"count": wording.count, "kmh": wording.kmh, "number": wording.number}
+    templates.filters |= {"count": count, "kmh": kmh, "number": wording.number}
     packed = gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 4, mtime=0)
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
     text = templates.get_template(template).render(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from carla_ast.search.repository import Entry
+from carla_ast.entries import Entry
 from carla_ast.state import VD, VS, Array
 from carla_ast.storage.run_folder import Run
 
@@ -24,7 +24,3 @@ def in_pieces(tracks: list[Array]) -> tuple[Array, Array]:
     """Every step's two ends, [steps, 2, COLUMNS], and its speed."""
     pieces = np.concatenate([np.stack([track[:-1], track[1:]], axis=1) for track in tracks])
     return pieces, np.hypot(pieces[:, 1, VS], pieces[:, 1, VD])
-
-
-def lane_edges(run: Run) -> list[float]:
-    return sorted({lane.d + side * lane.width / 2 for lane in run.world.road.lanes for side in (-1, 1)})

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from carla_ast.atomic import replacing
-from carla_ast.judging.judge import Verdict
-from carla_ast.reporting.paths import in_pieces, lane_edges, sampled_tracks, struck_track
+from carla_ast.entries import Verdict
+from carla_ast.reporting.paths import in_pieces, sampled_tracks, struck_track
 from carla_ast.state import D, S
 from carla_ast.storage.run_folder import Run
+from carla_ast.support.atomic import replacing
 
 
 def draw_paths(run: Run, path: Path) -> None:
@@ -41,9 +41,9 @@ def draw_paths(run: Run, path: Path) -> None:
 
 def _draw_lanes(run: Run, axes: Axes) -> None:
     lane = run.world.road.own_lane
-    axes.axhspan(lane.d - lane.width / 2, lane.d + lane.width / 2, color="0.93", zorder=0, label="the ego's lane")
+    axes.axhspan(*lane.edges, color="0.93", zorder=0, label="the ego's lane")
     axes.autoscale_view()
     limits = axes.get_ylim()
-    for edge in lane_edges(run):
+    for edge in run.world.road.lane_edges():
         axes.axhline(edge, color="0.5", linewidth=0.6, zorder=1)
     axes.set_ylim(limits)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carla_ast.entries import Verdict
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import careful_travel, time_to_slow
-from carla_ast.judging.judge import Verdict, careful_brake
-from carla_ast.judging.metrics import time_to_collision
-from carla_ast.judging.rss import rss_timeline
+from carla_ast.judging.judge import careful_brake
+from carla_ast.metrics.episode_metrics import time_to_collision
+from carla_ast.metrics.rss import rss_timeline
 from carla_ast.reporting.scenery import on_road
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, HEADING, VD, VS, VX, VY, Array, D, Record, S, X, Y

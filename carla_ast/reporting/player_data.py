@@ -7,23 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from carla_ast.judging.judge import JUDGEMENT, Verdict
+from carla_ast.actors.classes import KIND_NAMES
+from carla_ast.entries import JUDGEMENT, Entry, Verdict
+from carla_ast.judging.contact_words import describe_contact, describe_reaction
 from carla_ast.reporting.carla_results import describe_check
+from carla_ast.reporting.episode_lists import EpisodeList
 from carla_ast.reporting.playback import Playback, playbacks
 from carla_ast.reporting.scenery import scenery
-from carla_ast.reporting.shelves import Shelf
-from carla_ast.reporting.wording import command, kmh, outcome, reaction
-from carla_ast.search.repository import Entry
-from carla_ast.state import ACCELERATION, EGO, KIND_NAMES, Array
+from carla_ast.reporting.wording import command
+from carla_ast.results.summary import Finding
+from carla_ast.state import ACCELERATION, EGO, Array
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import Check
-from carla_ast.summary import Finding
+from carla_ast.support.units import kmh
 
 MOST_POSES = 300_000  # frames times actors, over all episodes; it keeps the page under 10 MB
 
 
-def player_data(run: Run, shelves: list[Shelf], checks: list[Check]) -> dict[str, Any]:
-    world, chosen = run.world, _within_size(shelves)
+def player_data(run: Run, lists: list[EpisodeList], checks: list[Check]) -> dict[str, Any]:
+    world, chosen = run.world, _within_size(lists)
     judgements = np.array([entry.judgement for entry in chosen.values()], JUDGEMENT)
     shown = playbacks(world, run.records(chosen.values()), judgements)
     findings = {episode: finding for finding in run.summary.findings for episode in finding.episodes}
@@ -37,13 +39,13 @@ def player_data(run: Run, shelves: list[Shelf], checks: list[Check]) -> dict[str
             | {"kind": KIND_NAMES[body["kind"]]}
             for body in world.bodies
         ],
-        "shelves": [
+        "lists": [
             {
-                "title": shelf.title,
-                "stored": len(shelf.entries),
-                "episodes": [entry.episode for entry in shelf.entries if entry.episode in chosen],
+                "title": listing.title,
+                "stored": len(listing.entries),
+                "episodes": [entry.episode for entry in listing.entries if entry.episode in chosen],
             }
-            for shelf in shelves
+            for listing in lists
         ],
         "episodes": {
             entry.episode: _motion(entry, playback)
@@ -61,10 +63,10 @@ def rounded(values: Any, decimals: int = 2) -> Any:
     return (values if finite.all() else np.where(finite, values, np.array(None))).tolist()
 
 
-def _within_size(shelves: list[Shelf]) -> dict[int, Entry]:
-    """The first of every shelf, then the second of each, and so on while there is room."""
+def _within_size(lists: list[EpisodeList]) -> dict[int, Entry]:
+    """The first of every listing, then the second of each, and so on while there is room."""
     chosen, poses = {}, 0
-    for rank in zip_longest(*(shelf.entries for shelf in shelves)):
+    for rank in zip_longest(*(listing.entries for listing in lists)):
         for entry in filter(None, rank):
             chosen[entry.episode] = entry
             poses += entry.record.states[..., 0].size
@@ -114,8 +116,8 @@ def _words(run: Run, entry: Entry, finding: Finding | None) -> dict[str, Any]:
     failed = f"The planner failed at {entry.record.times[0, -1]:.1f} s."
     return {
         "label": f"{label} (simplest)" if finding and finding.example == entry.episode else label,
-        "outcome": failed if entry.fault else outcome(entry.judgement),
-        "reaction": reaction(entry.judgement),
+        "outcome": failed if entry.fault else describe_contact(entry.judgement),
+        "reaction": describe_reaction(entry.judgement),
         "fault": entry.fault,
         "commands": _commands(run, entry, finding),
     }

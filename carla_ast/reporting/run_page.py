@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
+from carla_ast.judging.contact_words import ACQUITTALS
 from carla_ast.reporting import charts, wording
 from carla_ast.reporting.carla_results import badge
+from carla_ast.reporting.episode_lists import episode_lists
 from carla_ast.reporting.kind_maps import kind_maps
 from carla_ast.reporting.page import write_page
 from carla_ast.reporting.paths import MOST_PATHS
 from carla_ast.reporting.player_data import player_data
-from carla_ast.reporting.shelves import shelves
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import load_validation
 
 
 def write_report(run: Run, path: Path) -> None:
-    summary, shelved = run.summary, shelves(run)
+    summary, lists = run.summary, episode_lists(run)
     validation = load_validation(run.folder)
     checks = validation.checks if validation else []
     maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
@@ -25,11 +26,11 @@ def write_report(run: Run, path: Path) -> None:
     write_page(
         path,
         "run.html",
-        {"charts": figures, "player": player_data(run, shelved, checks) if shelved else None},
+        {"charts": figures, "player": player_data(run, lists, checks) if lists else None},
         summary=summary,
         settings=summary.settings,
         description=run.world.scenario.description,
-        shelves=shelved,
+        lists=lists,
         validation=validation,
         badges={finding.number: badge(checks, finding.number) for finding in summary.findings},
         failures=len(run.failures),
@@ -37,5 +38,6 @@ def write_report(run: Run, path: Path) -> None:
         maps=list(maps),
         curves=curves,
         resume=wording.command("run --resume --out", run.folder),
+        acquittals=ACQUITTALS,
         wording=wording,
     )

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from carla_ast.compiled import kernel
 from carla_ast.scenario.road_frame import place
 from carla_ast.scenario.world import World
 from carla_ast.state import COLUMNS, Array, D, S, Stage, X, Y
+from carla_ast.support.compiled import kernel
 
 COLOURS = {
     "ground": "#e3e7df",

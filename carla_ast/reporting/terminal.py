@@ -8,25 +8,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from carla_ast.reporting.wording import (
-    ACQUITTALS,
-    SPREAD,
-    command,
-    count,
-    effort,
-    headline,
-    kmh,
-    metrics_title,
-    number,
-    outlook,
-    paper_metrics,
-)
+from carla_ast.judging.contact_words import ACQUITTALS
+from carla_ast.reporting.wording import SPREAD, command, effort, headline, metrics_title, number, outlook, paper_metrics
+from carla_ast.results.summary import Evaluation, Summary
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import PLANNER_LOG
-from carla_ast.state import VEHICLE
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
-from carla_ast.summary import Evaluation, Summary
+from carla_ast.support.units import count, kmh
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -55,7 +44,7 @@ def print_summary(run: Run) -> None:
     console.print(headline(summary), style="bold")
     console.print(effort(summary))
     tables = [_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)]
-    if (run.world.bodies["kind"][run.world.adversaries] == VEHICLE).any():
+    if not run.world.bodies["vulnerable"][run.world.adversaries].all():
         tables.append(_metrics(summary))
     for table in tables:
         if table.row_count:

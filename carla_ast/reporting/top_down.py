@@ -9,13 +9,14 @@ import numpy as np
 from PIL.ImageColor import getrgb
 
 from carla_ast.episodes import Episodes
+from carla_ast.judging.contact_words import describe_contact
 from carla_ast.judging.judge import judge
 from carla_ast.reporting.playback import Playback, playbacks
 from carla_ast.reporting.scenery import COLOURS, scenery
 from carla_ast.reporting.video import caption, write_video
-from carla_ast.reporting.wording import kmh, outcome
 from carla_ast.scenario.world import World
-from carla_ast.state import EGO, PEDESTRIAN, Array, Record
+from carla_ast.state import DISC, EGO, Array, Record
+from carla_ast.support.units import kmh
 
 WIDTH, HEIGHT, FPS = 960, 400, 20
 _CAPTION_HEIGHT, _MARGIN = 54, 5.0  # px, m
@@ -38,7 +39,7 @@ def status_lines(world: World, record: Episodes, title: str = "") -> list[list[s
 
 def _status(playback: Playback, judgement: Record, title: str, time: float) -> list[str]:
     if time >= playback.times[-1]:
-        text = outcome(judgement)
+        text = describe_contact(judgement)
     else:
         ttc = playback.ttc[np.searchsorted(playback.times, time, side="right") - 1]
         speed = np.interp(time, playback.times, playback.speeds[:, EGO])
@@ -105,7 +106,7 @@ def _interpolate(times: Array, values: Array, time: float) -> Array:
 
 
 def _outline(body: Record, pose: Array) -> Array:
-    if body["kind"] == PEDESTRIAN:
+    if body["shape"] == DISC:
         shape = body["radius"] * np.exp(2j * np.pi * np.arange(16) / 16)
     else:
         shape = np.array([1, 1, -1, -1]) * body["half_length"] + np.array([1j, -1j, -1j, 1j]) * body["half_width"]

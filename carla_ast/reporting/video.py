@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 from PIL import Image
 
-from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
 from carla_ast.state import Array
+from carla_ast.support.atomic import replacing
 
 _FONT, _FONT_SCALE, _LINE_HEIGHT = cv2.FONT_HERSHEY_SIMPLEX, 0.55, 22
 

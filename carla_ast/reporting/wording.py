@@ -4,25 +4,11 @@ import math
 import shlex
 from pathlib import Path
 
-from carla_ast.judging.judge import Verdict
-from carla_ast.state import Record
-from carla_ast.summary import Evaluation, Summary
+from carla_ast.results.summary import Evaluation, Summary
+from carla_ast.support.units import count
 
 _STILL_RISING = 0.1  # of the kinds
 SPREAD = ("Mean", "Median", "95th")
-ACQUITTALS = {
-    "unavoidable": "a careful driver would have hit too",
-    "side": "the car was hit in the side or rear",
-    "stopped": "the car had already stopped",
-}
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def kmh(speed: float) -> str:
-    return f"{speed * 3.6:.0f} km/h"
 
 
 def headline(summary: Summary) -> str:
@@ -34,32 +20,6 @@ def headline(summary: Summary) -> str:
 def effort(summary: Summary) -> str:
     steps, episodes = count(summary.planner_steps, "planner step"), count(summary.episodes, "episode")
     return f"{steps}, {episodes}, {summary.seconds:,.{int(summary.seconds < 10)}f} s"
-
-
-def outcome(judgement: Record) -> str:
-    verdict = Verdict(judgement["verdict"])
-    if verdict == Verdict.NONE:
-        ttc = judgement["near_miss_ttc"]
-        return "No collision." if math.isnan(ttc) else f"A near miss: the time to collision fell to {ttc:.2f} s."
-    speed = kmh(judgement["impact_speed"])
-    if verdict != Verdict.AVOIDABLE:
-        return f"Collision at {speed}, not counted: {ACQUITTALS[verdict.label]}."
-    margin = judgement["margin"]
-    spare = f", with {margin:.{1 if margin >= 0.1 else 2}f} m to spare" if math.isfinite(margin) else ""
-    return f"Collision at {speed}. A careful driver would have avoided it{spare}."
-
-
-def reaction(judgement: Record) -> str:
-    """Empty where the judge saw no hazard."""
-    onset, braked = judgement["onset_time"], judgement["brake_time"]
-    if math.isnan(onset):
-        return ""
-    if not math.isnan(judgement["swerve"]):
-        return f"From {onset:.1f} s on, the planner steered {judgement['swerve']:.1f} m into the other's path."
-    if math.isnan(braked):
-        return f"The hazard began at {onset:.1f} s, and the planner never braked for it."
-    delay = f"{braked - onset:.1f} s later" if braked > onset else "at once"
-    return f"The hazard began at {onset:.1f} s, and the planner braked {delay}."
 
 
 def number(value: float | str | None) -> str:

@@ -1,17 +1,17 @@
 """Reading and writing scenario files."""
 
-import shutil
+import io
 from importlib.resources import files
 from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
-from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
-from carla_ast.maps.finding import find_map
+from carla_ast.scenario.map_files import find_map
 from carla_ast.scenario.protocols import fixed_test
 from carla_ast.scenario.schema import Scenario
-from carla_ast.validation import validated
+from carla_ast.support.atomic import write_together
+from carla_ast.support.strict import validated
 
 MOST_BYTES = 200_000
 STORED_NAME = "scenario.yaml"
@@ -54,11 +54,12 @@ def write_scenario(scenario: Scenario, path: Path) -> None:
     place = scenario.place and find_map(scenario.place, Path())
     if place:
         fields["place"] = place.model_dump() | {"map": map_beside(path).name}
-    with replacing(path) as draft:
-        YAML().dump(fields, draft)
-        if place:  # within, so that neither is replaced until both are written
-            with replacing(map_beside(path)) as copy:
-                shutil.copyfile(place.map, copy)
+    YAML().dump(fields, text := io.BytesIO())
+    try:
+        contents = {path: text.getvalue()} | ({map_beside(path): Path(place.map).read_bytes()} if place else {})
+    except OSError as error:
+        raise InputError(f"Cannot read the map {error.filename}: {error.strerror}") from None
+    write_together(contents)
 
 
 def map_beside(scenario_file: Path) -> Path:

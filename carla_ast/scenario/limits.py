@@ -4,7 +4,8 @@ import math
 
 from carla_ast.errors import InputError
 from carla_ast.scenario.schema import Scenario
-from carla_ast.validation import validated
+from carla_ast.state import POINT_MASS
+from carla_ast.support.strict import validated
 
 LIMITS = {
     # About the 99th percentile of speed and the 95th of acceleration in the CITR and DUT recordings.
@@ -18,7 +19,7 @@ LIMITS = {
 def with_limits(scenario: Scenario, preset: str) -> Scenario:
     if preset.lower() not in LIMITS:
         raise InputError(f"Unknown limits {preset!r}. Known limits: {', '.join(LIMITS)}.")
-    if not any(actor.kind == "pedestrian" for actor in scenario.adversaries):
+    if not any(actor.actor_class.dynamics == POINT_MASS for actor in scenario.adversaries):
         raise InputError(f"--limits is for pedestrians, and the adversaries of {scenario.name} are vehicles.")
     limits, fields = LIMITS[preset.lower()], scenario.model_dump()
     for actor in fields["actors"]:

@@ -2,9 +2,8 @@
 
 from carla_ast.errors import InputError
 from carla_ast.scenario.schema import Pedestrian, Scenario
-from carla_ast.validation import validated
-
-KPH = 1 / 3.6
+from carla_ast.support.strict import validated
+from carla_ast.support.units import KMH
 
 
 def fixed_test(scenario: Scenario, speed_kph: float) -> Scenario:
@@ -12,7 +11,7 @@ def fixed_test(scenario: Scenario, speed_kph: float) -> Scenario:
     protocol, target = scenario.protocol, scenario.actors[0]
     if protocol is None or not isinstance(target, Pedestrian):
         raise InputError(f"Scenario {scenario.name!r} has no fixed tests: they need a protocol and a pedestrian first.")
-    speed = speed_kph * KPH
+    speed = speed_kph * KMH
     x = protocol.impact_x - target.radius - scenario.ego.length / 2 - speed * protocol.impact_time
     fields = scenario.model_dump(exclude={"protocol"})
     fields["name"] += f"@{speed_kph:g}"

@@ -21,6 +21,10 @@ class Lane:
     width: float
     oncoming: bool
 
+    @property
+    def edges(self) -> tuple[float, float]:
+        return self.d - self.width / 2, self.d + self.width / 2
+
 
 @dataclass(frozen=True)
 class Mapped:
@@ -50,6 +54,10 @@ class Road:
     def own_lane(self) -> Lane:
         return min(self.lanes, key=lambda lane: abs(lane.d - self.route_d))
 
+    def lane_edges(self, own_way: bool = False) -> list[float]:
+        """From the near kerb outward: of all lanes, or of those that run the ego's way."""
+        return sorted({edge for lane in self.lanes if not (own_way and lane.oncoming) for edge in lane.edges})
+
     def height_at(self, s: Array) -> Array:
         return np.interp(s, self.mapped.s, self.mapped.heights) if self.mapped else np.zeros_like(s)
 
@@ -60,11 +68,7 @@ def stretch_needed(scenario: Scenario) -> tuple[float, float]:
     return scenario.ego.start.x[0] - _RUN_OUT, scenario.ego.start.x[1] + fastest * scenario.duration + _RUN_OUT
 
 
-def build_road(scenario: Scenario) -> Road:
-    if scenario.place:
-        from carla_ast.maps.laying import lay
-
-        return lay(scenario, scenario.place)
+def straight_road(scenario: Scenario) -> Road:
     spec = scenario.road
     lanes = tuple(
         Lane(spec.kerb + (index + 0.5) * spec.lane_width, spec.lane_width, index >= spec.own_lanes)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.geometry import clip, norm, wrap
+from carla_ast.actors.geometry import clip, norm, wrap
 from carla_ast.state import HEADING, VD, VS, VX, VY, YAW, Array, D, S, Stage, X, Y
+from carla_ast.support.compiled import kernel
 
 _X, _Y, _S, _TANGENT_X, _TANGENT_Y, _HEADING = range(6)
 _SPACING = 0.5
@@ -70,29 +70,29 @@ def _project(route: Array, x: float, y: float, near_s: float) -> float:
 @kernel
 def locate(stage: Stage, state: Array, near_s: float) -> None:
     """Fill a state's road-frame columns from its world-frame ones, following the route on from `near_s`."""
-    rules = stage.rules[0]
+    constants = stage.constants[0]
     state[S] = _project(stage.route, state[X], state[Y], near_s)
     x, y, tx, ty, heading = route_point(stage.route, state[S])
-    state[D] = rules.route_d + rules.side * ((state[Y] - y) * tx - (state[X] - x) * ty)
-    state[YAW] = rules.side * wrap(state[HEADING] - heading)
+    state[D] = constants.route_d + constants.side * ((state[Y] - y) * tx - (state[X] - x) * ty)
+    state[YAW] = constants.side * wrap(state[HEADING] - heading)
     state[VS] = state[VX] * tx + state[VY] * ty
-    state[VD] = rules.side * (state[VY] * tx - state[VX] * ty)
+    state[VD] = constants.side * (state[VY] * tx - state[VX] * ty)
 
 
 @kernel
 def world_vector(stage: Stage, s: float, along: float, across: float) -> tuple[float, float]:
     """A road-frame vector at s, in the world frame."""
     _, _, tx, ty, _ = route_point(stage.route, s)
-    left = stage.rules[0].side * across
+    left = stage.constants[0].side * across
     return along * tx - left * ty, along * ty + left * tx
 
 
 @kernel
 def place(stage: Stage, state: Array) -> None:
     """Fill a state's world-frame columns from its road-frame ones."""
-    rules = stage.rules[0]
+    constants = stage.constants[0]
     x, y, _, _, heading = route_point(stage.route, state[S])
-    dx, dy = world_vector(stage, state[S], 0.0, state[D] - rules.route_d)
+    dx, dy = world_vector(stage, state[S], 0.0, state[D] - constants.route_d)
     state[X], state[Y] = x + dx, y + dy
-    state[HEADING] = wrap(heading + rules.side * state[YAW])
+    state[HEADING] = wrap(heading + constants.side * state[YAW])
     state[VX], state[VY] = world_vector(stage, state[S], state[VS], state[VD])

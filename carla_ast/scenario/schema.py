@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from carla_ast.actors.classes import CLASSES, KIND_NAMES, ActorClass
 from carla_ast.scenario.sensors import Perception
-from carla_ast.validation import Strict
+from carla_ast.support.strict import Strict
 
 MOST_ACTORS = 50
 MOST_STEPS = 3000
@@ -151,6 +152,10 @@ class DrivingStart(Strict):
 class Body(Strict):
     blueprint: str | None = None  # CARLA's model; the nearest in size, unless given
 
+    @property
+    def actor_class(self) -> ActorClass:
+        return CLASSES[KIND_NAMES.index(getattr(self, "kind", "vehicle"))]  # the ego has no `kind` field
+
 
 class Car(Body):
     length: Size = 4.7
@@ -169,6 +174,9 @@ class Car(Body):
         if self.start.speed[1] > self.max_speed:
             raise ValueError(f"start.speed reaches {self.start.speed[1]}, above max_speed {self.max_speed}")
         return self
+
+    def start_spans(self, route_y: float) -> list[tuple[float, float]]:
+        return [self.start.x, self.start.y or (route_y, route_y), self.start.speed, self.start.heading]
 
 
 class Ego(Car):
@@ -199,6 +207,9 @@ class Pedestrian(Mover):
         self.area.check_holds(self.start.x, self.start.y)
         return self
 
+    def start_spans(self, route_y: float) -> list[tuple[float, float]]:
+        return [self.start.x, self.start.y, self.start.vx, self.start.vy]
+
 
 class Vehicle(Mover, Car):
     kind: Literal["vehicle"]
@@ -222,6 +233,9 @@ class Obstacle(Body):
     x: Span
     y: Span
     heading: Span = (0.0, 0.0)
+
+    def start_spans(self, route_y: float) -> list[tuple[float, float]]:
+        return [self.x, self.y, (0.0, 0.0), self.heading]
 
 
 Actor = Annotated[Pedestrian | Vehicle | Obstacle, Field(discriminator="kind"), BeforeValidator(_kind_in_lower_case)]

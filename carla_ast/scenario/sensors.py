@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field
 
-from carla_ast.validation import Strict
+from carla_ast.support.strict import Strict
 
 
 class Perception(Strict):

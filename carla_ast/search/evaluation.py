@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from carla_ast.judging.diversity import DiversePaths, struck_path
-from carla_ast.judging.judge import Verdict
-from carla_ast.judging.metrics import mean_jerk, rss_improper
-from carla_ast.noise import draw_seeds
+from carla_ast.entries import Verdict
+from carla_ast.metrics.diversity import DiversePaths, struck_path
+from carla_ast.metrics.episode_metrics import mean_jerk, rss_improper
+from carla_ast.results.summary import Evaluation
 from carla_ast.search.meter import Meter
 from carla_ast.search.method import Strategy
-from carla_ast.summary import Evaluation
+from carla_ast.support.noise import draw_seeds
 
 
 def evaluate(meter: Meter, strategy: Strategy, seed: int) -> Evaluation | None:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from carla_ast.entries import Entry
 from carla_ast.episodes import Ending
 from carla_ast.errors import PlannerError
-from carla_ast.planning.decider import Hung
-from carla_ast.search.repository import Entry
-from carla_ast.search.runner import Played
-from carla_ast.summary import Fault
+from carla_ast.execution.runner import Played
+from carla_ast.results.summary import Fault
+from carla_ast.sut.decider import Hung
 
 _PATIENCE_AT_FIRST, _PATIENCE_LATER = 20, 200  # faults in a row; before any episode has worked, and after
 _HOPELESS = 7  # what a fault counts for that comes before the first answer, or wastes a time-out

@@ -1,4 +1,4 @@
-"""The only way to the real planner: it counts every call against the budget, judges, and offers to the repository."""
+"""The only way to the real planner: it counts every call against the budget, judges, and offers to the archive."""
 
 import math
 import time
@@ -7,15 +7,16 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from carla_ast.entries import COLLISION, COLLISION_VERDICTS, Verdict
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.judging.judge import COLLISION_VERDICTS, JUDGEMENT, Verdict, judge
+from carla_ast.execution.runner import Played, Runner
+from carla_ast.judging.rulebook import Results, rulebook_of
+from carla_ast.results.summary import Tally
 from carla_ast.scenario.world import World
+from carla_ast.search.archive import Archive
 from carla_ast.search.faults import FaultWatch
-from carla_ast.search.repository import Repository, Results
-from carla_ast.search.runner import Played, Runner
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
-from carla_ast.summary import Tally
 
 
 class Meter:
@@ -23,7 +24,7 @@ class Meter:
         self.world, self.runner = world, runner
         self.step_limit, self.second_limit = steps or math.inf, seconds or math.inf
         self.tally = Tally(verdicts={verdict.label: 0 for verdict in COLLISION_VERDICTS})
-        self.repository = Repository()
+        self.rulebook, self.archive = rulebook_of(world), Archive()
         self.observers: list[Callable[[Results], None]] = []  # each sees every judged chunk
         self._faults = FaultWatch()
         self._started = time.monotonic()
@@ -77,21 +78,20 @@ class Meter:
         longest = np.full(len(trials), self.world.horizon)
         if trials.horizons is not None:
             longest = np.clip(trials.horizons, 1, longest)
-        first_episode, done, chunks = self.tally.episodes, 0, []
+        done, chunks = 0, []
         while count := self._affordable(longest[done:]):
             for played in self.runner.play(trials[done : done + count], self.steps_left):
                 chunks.append(self.record(trials[done : done + played.episodes.size], played))
                 done += played.episodes.size
         if not chunks:
             nothing = Episodes.blank(0, self.world.horizon, self.world.actors)
-            return Results(first_episode, trials[:0], nothing, np.empty(0, JUDGEMENT))
-        episodes = Episodes.join([chunk.episodes for chunk in chunks])
-        return Results(first_episode, trials[:done], episodes, np.concatenate([chunk.judgements for chunk in chunks]))
+            return self.rulebook.judge(trials[:0], nothing, self.tally.episodes)
+        return Results.join(trials[:done], chunks)
 
     def record(self, trials: Trials, played: Played) -> Results:
         """Count, judge and keep episodes. A method that steps a simulator itself calls this, and minds `steps_left`."""
         tally, episodes = self.tally, played.episodes
-        results = Results(tally.episodes, trials, episodes, judge(self.world, episodes))
+        results = self.rulebook.judge(trials, episodes, tally.episodes)
         spent = tally.planner_steps + np.cumsum(episodes.calls)
         tally.planner_steps += int(episodes.calls.sum())
         tally.episodes += episodes.size
@@ -101,8 +101,8 @@ class Meter:
         for verdict in COLLISION_VERDICTS:
             tally.verdicts[verdict.label] += int(counts[verdict])
         tally.collisions = sum(tally.verdicts.values())
-        tally.discoveries += spent[self.repository.offer(results, played.faults)].tolist()
-        tally.kinds = len(self.repository.best)
+        tally.discoveries += spent[self.archive.offer(results, played.faults)].tolist()
+        tally.kinds = len(self.archive.best[COLLISION])
         for observer in self.observers:
             observer(results)
         self._faults.check(played, results.first_episode)
@@ -114,6 +114,6 @@ class Meter:
             seconds_left = self.second_limit - self.seconds
             if seconds_left <= 0:
                 return 0
-            at_pace_so_far = self.tally.planner_steps * seconds_left / max(self.seconds, 1e-9)
-            steps = min(steps, max(at_pace_so_far, self.world.horizon))
+            at_rate_so_far = self.tally.planner_steps * seconds_left / max(self.seconds, 1e-9)
+            steps = min(steps, max(at_rate_so_far, self.world.horizon))
         return int(np.searchsorted(np.cumsum(longest), steps, side="right"))

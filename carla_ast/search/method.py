@@ -1,7 +1,6 @@
 """A method is only "what to try next"."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
@@ -14,7 +13,7 @@ from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
-from carla_ast.validation import Strict
+from carla_ast.support.strict import Strict
 
 
 class Strategy(Protocol):
@@ -25,7 +24,7 @@ class Strategy(Protocol):
 
 @dataclass
 class Job:
-    """What a method works with. After --resume, `meter.repository` already holds the earlier episodes."""
+    """What a method works with. After --resume, `meter.archive` already holds the earlier episodes."""
 
     setup: Setup
     meter: Meter
@@ -34,7 +33,6 @@ class Job:
     policy: Policy | None = None  # one to start from
     folder: Path | None = None  # the run's, if it is stored
     curves: dict[str, list[float]] = field(default_factory=dict)
-    go_on: Callable[[], None] | None = None  # set by a method that can use the steps which the evaluation leaves
     notes: dict[str, float | str] = field(default_factory=dict)
 
     @property
@@ -54,3 +52,6 @@ class Method(Strict):
     @abstractmethod
     def search(self, job: Job) -> Strategy | None:
         """Ask `job.meter` for episodes until it is exhausted."""
+
+    def search_further(self, job: Job) -> None:
+        """After `search`: spend the steps that the evaluation has left, if the method can use them."""

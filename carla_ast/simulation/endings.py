@@ -2,18 +2,32 @@
 
 import math
 
-from carla_ast.compiled import kernel
+from carla_ast.actors.geometry import NO_CONTACT, sweep, wrap
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.geometry import NO_CONTACT, sweep, wrap
 from carla_ast.scenario.road_frame import locate
-from carla_ast.state import EGO, HEADING, PEDESTRIAN, VEHICLE, VX, VY, Array, D, S, Stage, X, Y
+from carla_ast.state import (
+    BICYCLE,
+    DISC,
+    EGO,
+    HEADING,
+    POINT_MASS,
+    VX,
+    VY,
+    Array,
+    D,
+    S,
+    Stage,
+    X,
+    Y,
+)
+from carla_ast.support.compiled import kernel
 
 
 @kernel
 def close_step(stage: Stage, episodes: Episodes, rows: Array) -> int:
     """Accept the world-frame columns written in each row's next frame. Moves the rows still running to the front
     of `rows`, and returns their number."""
-    rules, running = stage.rules[0], 0
+    constants, running = stage.constants[0], 0
     for row in rows:
         step = episodes.steps[row]
         before, after = episodes.states[row, step], episodes.states[row, step + 1]
@@ -27,11 +41,11 @@ def close_step(stage: Stage, episodes: Episodes, rows: Array) -> int:
                 _rewind(before[actor], after[actor], fraction)
             locate(stage, after[actor], before[actor, S])
         episodes.steps[row] = step + 1
-        episodes.times[row, step + 1] = (step + min(fraction, 1.0)) * rules.step
+        episodes.times[row, step + 1] = (step + min(fraction, 1.0)) * constants.step
         episodes.struck[row] = struck
         ending = Ending.CONTACT.value if struck else _ending(stage, before, after)
         if ending == Ending.RUNNING.value and step + 1 >= episodes.horizons[row]:
-            ending = Ending.TIME_UP.value if step + 1 >= rules.horizon else Ending.ABANDONED.value
+            ending = Ending.TIME_UP.value if step + 1 >= constants.horizon else Ending.ABANDONED.value
         episodes.endings[row] = ending
         if ending == Ending.RUNNING.value:
             rows[running] = row
@@ -49,7 +63,7 @@ def _rewind(before: Array, after: Array, fraction: float) -> None:
 @kernel
 def _ending(stage: Stage, before: Array, after: Array) -> int:
     bodies = stage.bodies
-    passed_s = after[EGO, S] - bodies[EGO].half_length - stage.rules[0].passed_by
+    passed_s = after[EGO, S] - bodies[EGO].half_length - stage.constants[0].passed_by
     all_passed = True
     for actor in range(1, len(bodies)):
         if bodies[actor].adversary:
@@ -65,19 +79,19 @@ def _ending(stage: Stage, before: Array, after: Array) -> int:
 @kernel
 def _collide(before: Array, after: Array, bodies: Array, first: int, second: int) -> bool:
     """Pedestrians brush past each other, and obstacles may overlap."""
-    if bodies[first].kind == bodies[second].kind and bodies[first].kind != VEHICLE:
+    if bodies[first].kind == bodies[second].kind and bodies[first].dynamics != BICYCLE:
         return False
-    box, other = (second, first) if bodies[first].kind == PEDESTRIAN else (first, second)
+    box, other = (second, first) if bodies[first].shape == DISC else (first, second)
     return sweep(before, after, bodies, box, other) < NO_CONTACT
 
 
 @kernel
 def _is_in_area(stage: Stage, state: Array, actor: int) -> bool:
-    body, rules, grid = stage.bodies[actor], stage.rules[0], stage.walkable
+    body, constants, grid = stage.bodies[actor], stage.constants[0], stage.walkable
     if not (body.min_s <= state[S] <= body.max_s and body.min_d <= state[D] <= body.max_d):
         return False
-    if body.kind != PEDESTRIAN or grid.size == 0:
+    if body.dynamics != POINT_MASS or grid.size == 0:
         return True
-    column = math.floor((state[X] - rules.grid_x) / rules.grid_cell)
-    line = math.floor((state[Y] - rules.grid_y) / rules.grid_cell)
+    column = math.floor((state[X] - constants.grid_x) / constants.grid_cell)
+    line = math.floor((state[Y] - constants.grid_y) / constants.grid_cell)
     return 0 <= column < grid.shape[0] and 0 <= line < grid.shape[1] and grid[column, line]

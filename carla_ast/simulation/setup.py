@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from carla_ast.planning.hosted import IdleHosts
-from carla_ast.planning.loading import PlannerSpec, open_driver
-from carla_ast.plugins import load_plugin
 from carla_ast.scenario.world import World
 from carla_ast.simulation.simulator import Simulator
+from carla_ast.support.plugins import load_plugin
+from carla_ast.sut.hosted import IdleHosts
+from carla_ast.sut.loading import open_driver
+from carla_ast.sut.specs import PlannerSpec
 
 PLANNER_LOG = "planner.log"  # in a run's folder
 

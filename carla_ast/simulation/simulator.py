@@ -6,19 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from carla_ast.compiled import kernel
-from carla_ast.control import go_unsteered
+from carla_ast.actors.geometry import rotate
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.errors import InputError
-from carla_ast.geometry import rotate
-from carla_ast.planning.driver import Driver
 from carla_ast.scenario.road_frame import place
 from carla_ast.scenario.schema import Scenario
+from carla_ast.scenario.steering import go_unsteered
 from carla_ast.scenario.world import World
 from carla_ast.simulation.endings import close_step
-from carla_ast.state import PEDESTRIAN, VD, VS, YAW, Array, D, S, Stage
+from carla_ast.state import POINT_MASS, VD, VS, YAW, Array, D, S, Stage
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.driver import Driver
 
 _BATCH_BYTES = 64 * 2**20
+
+
+def batch_capacity(world: World, most: int) -> int:
+    """How many episodes to play at once: `most`, or as many as fit in a batch's memory."""
+    return max(1, min(most, _BATCH_BYTES // Episodes.blank(1, world.horizon, world.actors).states.nbytes))
 
 
 class Simulator(ABC):
@@ -29,7 +34,7 @@ class Simulator(ABC):
         self._decide_every = world.scenario.decide_every
         self.episodes = Episodes.blank(1, world.horizon, world.actors)
         self.running: Array = np.zeros(0, dtype=np.int64)  # rows, in order
-        self.capacity = max(1, min(driver.capacity, _BATCH_BYTES // self.episodes.states.nbytes))
+        self.capacity = batch_capacity(world, driver.capacity)
 
     @classmethod
     def fit(cls, scenario: Scenario, sut: Any, **options: Any) -> Scenario:
@@ -93,7 +98,7 @@ def _open(stage: Stage, episodes: Episodes, rows: Array) -> None:
         for actor in range(len(stage.bodies)):
             start, state = episodes.starts[row, actor], episodes.states[row, 0, actor]
             state[S], state[D] = start[0], start[1]
-            if stage.bodies[actor].kind == PEDESTRIAN:
+            if stage.bodies[actor].dynamics == POINT_MASS:
                 state[VS], state[VD] = start[2], start[3]
                 state[YAW] = math.atan2(start[3], start[2]) if start[2] or start[3] else math.pi / 2
             else:

@@ -1,15 +1,15 @@
 """The fast kinematic simulator."""
 
-from carla_ast.compiled import kernel
+from carla_ast.actors.dynamics import grip, mass, roll, walk
+from carla_ast.actors.geometry import clip
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError
-from carla_ast.geometry import clip
-from carla_ast.planning.driver import Driver
 from carla_ast.scenario.road_frame import world_vector
 from carla_ast.scenario.world import World
-from carla_ast.simulation.motion import grip, mass, roll, walk
 from carla_ast.simulation.simulator import Simulator
-from carla_ast.state import EGO, OBSTACLE, PEDESTRIAN, Array, S, Stage
+from carla_ast.state import EGO, POINT_MASS, STATIC, Array, S, Stage
+from carla_ast.support.compiled import kernel
+from carla_ast.sut.driver import Driver
 
 
 class Twin(Simulator):
@@ -31,7 +31,7 @@ class Twin(Simulator):
 @kernel
 def move_bodies(stage: Stage, episodes: Episodes, rows: Array) -> None:
     """Write each row's next frame, in the world frame, from its commands."""
-    rules = stage.rules[0]
+    constants = stage.constants[0]
     for row in rows:
         step, seed = episodes.steps[row], episodes.seeds[row]
         for actor in range(len(stage.bodies)):
@@ -41,15 +41,15 @@ def move_bodies(stage: Stage, episodes: Episodes, rows: Array) -> None:
             if step >= body.delay_steps:
                 command = episodes.commands[row, step - body.delay_steps, actor]
                 first, second = command[0], command[1]
-            if body.kind == OBSTACLE:
+            if body.dynamics == STATIC:
                 for column in range(len(before)):
                     after[column] = before[column]
-            elif body.kind == PEDESTRIAN:
+            elif body.dynamics == POINT_MASS:
                 ax, ay = world_vector(stage, before[S], first, second)
-                walk(before, after, body, ax, ay, rules.step)
+                walk(before, after, body, ax, ay, constants.step)
             elif actor == EGO:
-                limit = grip(rules, seed)
+                limit = grip(constants, seed)
                 asked = clip(first, -body.max_brake, body.max_acceleration)
-                roll(before, after, body, clip(asked / mass(rules, seed), -limit, limit), second, rules.step)
+                roll(before, after, body, clip(asked / mass(constants, seed), -limit, limit), second, constants.step)
             else:
-                roll(before, after, body, first, rules.side * second, rules.step)
+                roll(before, after, body, first, constants.side * second, constants.step)

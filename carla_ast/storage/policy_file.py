@@ -9,12 +9,12 @@ from safetensors.numpy import load_file, save
 
 from carla_ast.adversary.aiming import AIMED_INPUTS, Aims
 from carla_ast.adversary.network import Network
+from carla_ast.adversary.observation import OBSERVATIONS
 from carla_ast.adversary.policy import Policy
-from carla_ast.adversary.senses import SENSES
-from carla_ast.atomic import replacing
 from carla_ast.errors import InputError
 from carla_ast.judging.kinds import KINDS
 from carla_ast.state import Array
+from carla_ast.support.atomic import replacing
 
 POLICY_NAME = "policy.safetensors"
 
@@ -36,7 +36,7 @@ def load_policy(path: str | Path) -> Policy:
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
             raise ValueError("it holds numbers that are not finite")
         if "kinds" not in tensors:
-            return Policy(_network(tensors, "layers", SENSES, 2))
+            return Policy(_network(tensors, "layers", OBSERVATIONS, 2))
         kinds = tensors["kinds"].astype(np.int64).ravel()
         if not (0 < len(kinds) <= KINDS and kinds.min() >= 0 and kinds.max() < KINDS):
             raise ValueError("it aims at kinds that do not exist")

@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from carla_ast.adversary.policy import Policy
+from carla_ast.entries import Entry
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError
-from carla_ast.judging.judge import Verdict
+from carla_ast.results.summary import FORMAT, Summary
 from carla_ast.scenario.files import STORED_NAME, load_scenario
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Entry
+from carla_ast.storage.migrations import migrate_episode, migrate_summary
 from carla_ast.storage.policy_file import POLICY_NAME, load_policy
 from carla_ast.storage.tables import from_tables, joined_records
-from carla_ast.summary import FORMAT, Summary
-from carla_ast.validation import validated
+from carla_ast.support.strict import validated
 
 SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME = "summary.json", "episodes.parquet", "frames.parquet"
 
@@ -36,8 +36,8 @@ class Run:
 
     @property
     def failures(self) -> list[Entry]:
-        """The stored avoidable failures."""
-        return [entry for entry in self.entries.values() if entry.verdict == Verdict.AVOIDABLE]
+        """The stored episodes that break a rule."""
+        return [entry for entry in self.entries.values() if entry.violations]
 
     def records(self, entries: Iterable[Entry]) -> Episodes:
         return joined_records(self.world, list(entries))
@@ -53,7 +53,9 @@ def load_run(folder: str | Path | Run) -> Run:
     world = World(load_scenario(folder / STORED_NAME))
     episodes, frames = _read_table(folder / EPISODES_NAME), _read_table(folder / FRAMES_NAME)
     try:
-        entries = {entry.episode: entry for entry in from_tables(world, episodes, frames)}
+        entries = {
+            entry.episode: entry for entry in from_tables(world, [*map(migrate_episode, episodes.to_pylist())], frames)
+        }
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"The run in {folder} is damaged: its tables do not fit together ({error}).") from None
     if missing := {number for finding in summary.findings for number in finding.episodes} - entries.keys():
@@ -69,6 +71,7 @@ def load_summary(folder: Path) -> Summary:
     try:
         fields = json.loads(path.read_bytes())
         newer = fields["format"] > FORMAT
+        fields = migrate_summary(fields)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     if newer:

@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from carla_ast.adversary.policy import Policy
-from carla_ast.atomic import replacing
+from carla_ast.entries import Entry
 from carla_ast.errors import InputError
+from carla_ast.results.summary import Summary
 from carla_ast.scenario.files import STORED_NAME, map_beside, store_scenario
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Entry
 from carla_ast.simulation.setup import PLANNER_LOG
 from carla_ast.storage.policy_file import POLICY_NAME, save_policy
 from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME, SUMMARY_NAME, Run
 from carla_ast.storage.tables import to_tables
-from carla_ast.summary import Summary
+from carla_ast.support.atomic import replacing
 
 PICTURE_NAME, REPORT_NAME, VALIDATION_NAME = "paths.png", "report.html", "validation.json"
 _DERIVED_FILES = (PICTURE_NAME, REPORT_NAME, VALIDATION_NAME)

@@ -13,15 +13,15 @@ from typing import Any, Literal
 import pyarrow.parquet as pq
 from pydantic import BaseModel, computed_field
 
-from carla_ast.atomic import replacing
+from carla_ast.entries import Entry
 from carla_ast.errors import InputError
 from carla_ast.scenario.files import store_scenario
 from carla_ast.scenario.world import World
-from carla_ast.search.repository import Entry
 from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME
 from carla_ast.storage.run_writer import VALIDATION_NAME
 from carla_ast.storage.tables import to_tables
-from carla_ast.validation import validated
+from carla_ast.support.atomic import replacing
+from carla_ast.support.strict import validated
 
 Mode = Literal["replay", "policy"]
 

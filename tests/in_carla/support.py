@@ -10,9 +10,9 @@ import pytest
 
 from carla_ast import Control, load_scenario
 from carla_ast.adversary.manoeuvres import Manoeuvres
+from carla_ast.carla_bridge.simulator import CarlaSimulator
 from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World
-from carla_ast.simulation.carla.simulator import CarlaSimulator
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import carla_ast
+from carla_ast.carla_bridge.native import NativeDriver
+from carla_ast.carla_bridge.plan import Agent
 from carla_ast.episodes import Ending
-from carla_ast.simulation.carla.plan import Agent
-from carla_ast.simulation.carla.resident import Resident
 from carla_ast.simulation.trials import play
 from carla_ast.state import EGO, VX, X, Y
 
@@ -21,7 +21,7 @@ def needs(*variables):
     return pytest.mark.skipif(not all(map(os.environ.get, variables)), reason=f"set {', '.join(variables)}")
 
 
-class Pedals(Resident):
+class Pedals(NativeDriver):
     def __init__(self, world, fault):
         super().__init__(world, Agent(str(HERE / "pedal_agent.py"), "PedalAgent", sys.executable, (), {"fault": fault}))
 

@@ -12,9 +12,9 @@ import pytest
 from carla_standin import StandIn
 
 import carla_ast
+from carla_ast.carla_bridge.servers import ServerPool
 from carla_ast.episodes import Episodes
 from carla_ast.scenario.world import World
-from carla_ast.search.servers import ServerPool
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.validation_file import load_validation
 

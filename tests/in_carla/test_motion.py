@@ -5,8 +5,9 @@ import pytest
 
 from carla_ast import Control
 from carla_ast.adversary.manoeuvres import Manoeuvres
+from carla_ast.entries import Verdict
 from carla_ast.episodes import Ending
-from carla_ast.judging.judge import Verdict, judge
+from carla_ast.judging.judge import judge
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.state import EGO, HEADING, VX, VY, X, Y
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import carla_ast
 from carla_ast import Control
+from carla_ast.carla_bridge import frames
+from carla_ast.carla_bridge.motion import Motion
 from carla_ast.episodes import Ending
-from carla_ast.simulation.carla import frames
-from carla_ast.simulation.carla.motion import Motion
 from carla_ast.simulation.setup import Setup
 from carla_ast.state import EGO, HEADING, VY, D, X, Y
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import carla_ast
-from carla_ast.confirming.checks import path_error
-from carla_ast.confirming.video import film_episode
+from carla_ast.carla_bridge.checks import path_error
+from carla_ast.carla_bridge.link import parse_servers
+from carla_ast.carla_bridge.video import film_episode
 from carla_ast.episodes import Ending, Episodes
-from carla_ast.simulation.carla.link import parse_servers
 from carla_ast.state import X, Y
 from carla_ast.storage.validation_file import load_validation
 

@@ -6,9 +6,9 @@ import re
 from pydantic import BaseModel
 
 from carla_ast.errors import InputError
-from carla_ast.validation import validated
+from carla_ast.support.strict import validated
 
-from ..plans import Leg
+from ..plans import PlanLeg
 
 _PLAIN_SIGNS = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\ufe63\uff0d", "-")
@@ -32,7 +32,7 @@ class Unreadable(ValueError):
 
 
 class _Plan(BaseModel):
-    legs: list[Leg]
+    legs: list[PlanLeg]
 
 
 def read_acceleration(answer: str) -> tuple[float, float]:
@@ -51,7 +51,7 @@ def read_acceleration(answer: str) -> tuple[float, float]:
     return ax, ay
 
 
-def read_legs(answer: str) -> list[Leg]:
+def read_legs(answer: str) -> list[PlanLeg]:
     text = _final_part(answer)
     openings = list(_PLAN_OPENING.finditer(text))
     if not openings:

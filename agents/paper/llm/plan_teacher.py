@@ -5,19 +5,19 @@ import math
 
 import numpy as np
 
+from carla_ast.entries import Verdict
 from carla_ast.episodes import Ending
-from carla_ast.judging.judge import Verdict
-from carla_ast.noise import draw_seeds
-from carla_ast.reporting.wording import outcome, reaction
+from carla_ast.judging.contact_words import describe_contact, describe_reaction
+from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job
-from carla_ast.search.repository import Results
 from carla_ast.simulation.trials import Trials
-from carla_ast.state import EGO, PEDESTRIAN, VS, Array, D, S
+from carla_ast.state import EGO, POINT_MASS, VS, Array, D, S
+from carla_ast.support.noise import draw_seeds
 
 from ..behaviour_trees import BehaviourTrees
 from ..demonstrations import LLM_PLANS, demonstrate, first_starts
-from ..plans import MOST_LEGS, Leg, encode
+from ..plans import MOST_LEGS, PlanLeg, encode
 from .answers import Unreadable, read_legs
 from .asking import Model
 from .prompts import Prompt
@@ -50,7 +50,7 @@ class PlanTeacher:
         return rounds
 
     def _question(self, start: Array, attempts: list[dict[str, str]]) -> str:
-        motions, boxes = start.copy(), self._world.bodies["kind"] != PEDESTRIAN
+        motions, boxes = start.copy(), self._world.bodies["dynamics"] != POINT_MASS
         speeds, headings = start[boxes, 2], start[boxes, 3]
         motions[boxes, 2], motions[boxes, 3] = speeds * np.cos(headings), speeds * np.sin(headings)
         car, *others = self._prompt.bodies(motions)
@@ -58,7 +58,7 @@ class PlanTeacher:
             car=car, others=others, attempts=attempts, behaviour=self._behaviour, most_legs=MOST_LEGS
         )
 
-    def _read(self, answer: str) -> list[Leg]:
+    def _read(self, answer: str) -> list[PlanLeg]:
         legs = read_legs(answer)
         try:
             encode(legs, len(self._world.adversaries))
@@ -66,7 +66,7 @@ class PlanTeacher:
             raise Unreadable(str(error)) from None
         return legs
 
-    def _is_too_fast(self, legs: list[Leg]) -> bool:
+    def _is_too_fast(self, legs: list[PlanLeg]) -> bool:
         limits = enumerate(self._world.bodies["max_speed"][self._world.adversaries].tolist(), 1)
         return any(
             math.hypot(leg.vx, leg.vy) > limit and leg.pedestrian in (None, number)
@@ -78,7 +78,7 @@ class PlanTeacher:
 def _feedback(world: World, results: Results, row: int) -> str:
     episodes, judgement = results.episodes, results.judgements[row]
     if judgement["verdict"] != Verdict.NONE:
-        return f"{outcome(judgement)} {reaction(judgement)}".strip()
+        return f"{describe_contact(judgement)} {describe_reaction(judgement)}".strip()
     frames = episodes.frames(row)
     gaps = frames[:, world.adversaries, S] - frames[:, [EGO], S] - world.scenario.ego.length / 2
     offsets = frames[:, world.adversaries, D] - frames[:, [EGO], D]

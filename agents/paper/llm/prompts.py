@@ -7,13 +7,14 @@ import numpy as np
 from jinja2 import FileSystemLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
+from carla_ast.actors.classes import KIND_NAMES
 from carla_ast.errors import InputError
 from carla_ast.scenario.road_frame import locate
 from carla_ast.scenario.world import World
-from carla_ast.state import COLUMNS, KIND_NAMES, Array, D, S, X, Y
+from carla_ast.state import COLUMNS, Array, D, S, X, Y
 
 
-class Body(NamedTuple):
+class Sighted(NamedTuple):
     name: str
     x: float
     y: float
@@ -49,12 +50,12 @@ class Prompt:
             raise InputError(f"{self._path} gives an empty prompt.")
         return text
 
-    def bodies(self, motions: Array) -> list[Body]:
+    def bodies(self, motions: Array) -> list[Sighted]:
         """From x, y, vx and vy of each actor, the ego first. Adversaries are numbered as in the list of pedestrians."""
         numbers = {actor: f"Pedestrian {number}" for number, actor in enumerate(self._world.adversaries.tolist(), 1)}
         kinds = self._world.bodies["kind"].tolist()
         return [
-            Body(numbers.get(actor, f"Another {KIND_NAMES[kinds[actor]]}") if actor else "The car", *state)
+            Sighted(numbers.get(actor, f"Another {KIND_NAMES[kinds[actor]]}") if actor else "The car", *state)
             for actor, state in enumerate(motions.tolist())
         ]
 
@@ -88,5 +89,5 @@ def _number(value: float) -> str:
     return f"{round(value, 2) + 0.0:g}"
 
 
-def _motion(body: Body) -> str:
+def _motion(body: Sighted) -> str:
     return f"at ({_number(body.x)}, {_number(body.y)}) with velocity ({_number(body.vx)}, {_number(body.vy)})"

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from carla_ast.actors.dynamics import shorten
 from carla_ast.episodes import Episodes
-from carla_ast.noise import draw_seeds
+from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
 from carla_ast.search.method import Job
-from carla_ast.search.repository import Results
-from carla_ast.simulation.motion import shorten
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import EGO, VD, VS, Array, D, S
+from carla_ast.support.noise import draw_seeds
 
 from ..demonstrations import LLM_STEPS, demonstrate, first_starts
 from .answers import read_acceleration

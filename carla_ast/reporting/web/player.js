@@ -31,7 +31,7 @@ function describe(episode, bodies) {
 
 async function startPlayer(run) {
   const [button, scrubber, list] = ["play", "scrubber", "episode"].map(byId);
-  const radios = [...document.getElementsByName("shelf")];
+  const radios = [...document.getElementsByName("listing")];
   const scene = new Scene(byId("scene"), run);
   const timeline = new Timeline(byId("signals"), scrub);
   let episode, listed, animation;
@@ -66,19 +66,19 @@ async function startPlayer(run) {
     advance();
   }
 
-  function listEpisodes(shelf) {
-    const options = shelf.episodes.map((number) => new Option(run.episodes[number].label, number));
-    const missing = shelf.stored - shelf.episodes.length;
+  function listEpisodes(listing) {
+    const options = listing.episodes.map((number) => new Option(run.episodes[number].label, number));
+    const missing = listing.stored - listing.episodes.length;
     if (missing) options.push(Object.assign(new Option(`${missing} more in episodes.parquet`), { disabled: true }));
     list.replaceChildren(...options);
-    listed = shelf;
+    listed = listing;
   }
 
   // An episode is shown where its outcome can be seen: a near miss at its closest, any other at its end.
   function show(number) {
-    const index = run.shelves.findIndex((shelf) => shelf.episodes.includes(number));
+    const index = run.lists.findIndex((listing) => listing.episodes.includes(number));
     radios[index].checked = true;
-    if (listed !== run.shelves[index]) listEpisodes(run.shelves[index]);
+    if (listed !== run.lists[index]) listEpisodes(run.lists[index]);
     list.value = number;
     episode = run.episodes[number];
     describe(episode, run.bodies);
@@ -102,7 +102,7 @@ async function startPlayer(run) {
   const step = (by) => choose(listed.episodes.at((list.selectedIndex + by) % listed.episodes.length));
   for (const radio of radios) {
     radio.onclick = ({ detail: clicks }) => {
-      choose(run.shelves[radio.value].episodes[0]);
+      choose(run.lists[radio.value].episodes[0]);
       if (clicks) reveal(); // the keyboard's focus should stay in sight
     };
   }
@@ -125,7 +125,7 @@ async function startPlayer(run) {
   addEventListener("hashchange", () => linked() in run.episodes && show(linked()));
   addEventListener("resize", () => seek(time));
 
-  const drawn = show(linked() in run.episodes ? linked() : run.shelves[0].episodes[0]);
+  const drawn = show(linked() in run.episodes ? linked() : run.lists[0].episodes[0]);
   document.body.dataset.ready = "scene";
   await drawn;
   document.body.dataset.ready = "player";

@@ -29,7 +29,7 @@ function add(parent, tag, attributes = {}) {
 
 function addBody(parent, body, attributes) {
   const group = add(parent, "g");
-  if (body.kind === "pedestrian") {
+  if (body.radius) {
     add(group, "circle", { r: body.radius, ...attributes });
     return group;
   }

@@ -1,0 +1,1 @@
+"""What an actor is: its class, its shape and its dynamics."""

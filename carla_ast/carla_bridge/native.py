@@ -1,0 +1,34 @@
+"""The base of planners that live in CARLA: they read its world and work the pedals themselves."""
+
+import numpy as np
+
+from carla_ast.scenario.world import World
+from carla_ast.state import Array
+from carla_ast.support.plugins import known_names, load_plugin
+from carla_ast.sut.contract import Observations
+from carla_ast.sut.driver import Driver
+from carla_ast.sut.specs import PlannerSpec
+
+from .plan import Agent
+
+
+class NativeDriver(Driver):
+    """To the record it is a driver like any other, whose calls are counted. `CarlaSimulator` starts its `agent`."""
+
+    needs_carla_because: str  # the twin refuses it with this reason
+
+    def __init__(self, world: World, agent: Agent) -> None:
+        super().__init__(world)
+        self.agent = agent
+
+    def _reset(self, slots: Array, seeds: Array) -> None:
+        """The agent is prepared when the ego is spawned."""
+
+    def _decide(self, seen: Observations) -> Array:
+        return np.zeros((len(seen.slots), 2))
+
+
+def lives_in_carla(sut: PlannerSpec) -> bool:
+    is_name = isinstance(sut, str) and sut.strip().lower() in map(str.lower, known_names("planner"))
+    planner = load_plugin("planner", str(sut)) if is_name else sut
+    return isinstance(planner, type) and issubclass(planner, NativeDriver)

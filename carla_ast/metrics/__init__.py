@@ -1,0 +1,1 @@
+"""What is measured of episodes. None of it assigns fault."""

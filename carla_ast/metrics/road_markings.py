@@ -1,0 +1,51 @@
+"""The road markings that the ego disregards: the metric `rule_violations`, which has no part in any verdict."""
+
+import functools
+
+import numpy as np
+import shapely
+
+from carla_ast.actors.geometry import extents, speed
+from carla_ast.episodes import Episodes
+from carla_ast.judging.careful_driver import STOPPED
+from carla_ast.scenario.world import World
+from carla_ast.state import EGO, YAW, Array, D, S, Stage
+from carla_ast.support.compiled import kernel
+
+RULES = ("crossed a solid line", "drove the wrong way", "stopped on a crosswalk")
+
+
+def broken_rules(world: World, episodes: Episodes) -> Array:
+    """bool [episodes, RULES]. The solid lines are the edges of the lanes that run the ego's way."""
+    lanes = world.road.lanes
+    edges = world.road.lane_edges(own_way=True)
+    oncoming = np.array([(lane.d, lane.width / 2) for lane in lanes if lane.oncoming]).reshape(-1, 2)
+    broken = np.zeros((episodes.size, len(RULES)), dtype=bool)
+    _check(world.stage, episodes, min(edges), max(edges), oncoming, _crosswalk_spans(world), broken)
+    return broken
+
+
+@functools.lru_cache(maxsize=1)
+def _crosswalk_spans(world: World) -> Array:
+    """[crosswalks, 2]: where the route enters and leaves each one that it passes over."""
+    if not world.road.crosswalks:
+        return np.zeros((0, 2))
+    route = shapely.LineString(world.road.route)
+    pieces = shapely.get_parts([route & shapely.MultiPoint(each).convex_hull for each in world.road.crosswalks])
+    spans = [shapely.line_locate_point(route, shapely.points(piece.coords)) for piece in pieces if not piece.is_empty]
+    return world.road.first_s + np.array([(span.min(), span.max()) for span in spans]).reshape(-1, 2)
+
+
+@kernel
+def _check(
+    stage: Stage, episodes: Episodes, near: float, far: float, oncoming: Array, crosswalks: Array, broken: Array
+) -> None:
+    for row in range(len(broken)):
+        for frame in range(episodes.steps[row] + 1):
+            ego = episodes.states[row, frame, EGO]
+            along, across = extents(stage.bodies[EGO], ego[YAW])
+            broken[row, 0] |= ego[D] - across < near or ego[D] + across > far
+            for lane in oncoming:
+                broken[row, 1] |= abs(ego[D] - lane[0]) < lane[1]
+            for span in crosswalks:
+                broken[row, 2] |= span[0] - along < ego[S] < span[1] + along and speed(ego) < STOPPED

@@ -1,0 +1,83 @@
+"""One search from start to end, in memory: the method, the evaluation of what it learned, and the findings."""
+
+import numpy as np
+
+from carla_ast.adversary.policy import Policy
+from carla_ast.entries import COLLISION
+from carla_ast.errors import InputError
+from carla_ast.results.summary import Evaluation, Settings, Summary, Tally
+from carla_ast.scenario.world import FIXED_STARTS
+from carla_ast.search.evaluation import evaluate
+from carla_ast.search.method import Job, Method
+from carla_ast.search.recorder import Recorder
+from carla_ast.search.resuming import refuse_changed_planner
+from carla_ast.search.shrinking import SHRINKING_EPISODES, shrink_examples
+from carla_ast.simulation.setup import Setup
+from carla_ast.storage.run_folder import Run
+from carla_ast.support.plugins import load_plugin
+from carla_ast.support.strict import validated
+
+_EVALUATION_SHARE, _SHRINKING_SHARE = 0.17, 0.05  # of the budget, at most
+
+
+class Campaign(Recorder):
+    def __init__(
+        self,
+        setup: Setup,
+        settings: Settings,
+        policy: Policy | None = None,
+        shrink: bool = True,
+        earlier: Run | None = None,
+    ) -> None:
+        method = load_plugin("method", settings.method)
+        self.method: Method = validated(method, settings.method_args, f"--method-arg for {settings.method}")
+        self._shrink = shrink and self.method.shrinks
+        if settings.steps is not None and settings.steps < 2 * setup.world.horizon:
+            raise InputError(f"--steps must be at least {2 * setup.world.horizon}, two episodes of this scenario.")
+        super().__init__(setup, settings)
+        self.job = Job(setup, self.meter, settings.seed, np.random.default_rng([settings.seed, 0]), policy)
+        self.policy: Policy | None = None
+        self._evaluation: Evaluation | None = None
+        if earlier:
+            self._carry_on_from(earlier)
+
+    def __enter__(self) -> "Campaign":
+        try:
+            self.method.prepare(self.job)
+            refuse_changed_planner(self.meter)
+        except BaseException:
+            self.meter.runner.close()
+            raise
+        return self
+
+    def _carry_on_from(self, earlier: Run) -> None:
+        self.meter.carry_on_from(Tally(**earlier.summary.model_dump(include=set(Tally.model_fields))))
+        for entry in earlier.entries.values():
+            self.meter.archive.restore(entry)
+        self.meter.tally.kinds = len(self.meter.archive.best[COLLISION])
+        # A kill between two files can leave episodes stored that the summary has not counted yet.
+        self.meter.tally.episodes = max(self.meter.tally.episodes, max(earlier.entries, default=-1) + 1)
+        self.reactions.add(earlier.records(earlier.entries.values()))
+        self.job.rng = np.random.default_rng([self.settings.seed, 0, self.meter.tally.episodes])
+        self.job.curves, self.job.policy = earlier.summary.curves, self.job.policy or earlier.policy
+        self.policy, self._evaluation = earlier.policy, earlier.summary.evaluation
+
+    def conduct(self) -> None:
+        meter, horizon = self.meter, self.meter.world.horizon
+        with meter.holding_back(SHRINKING_EPISODES * horizon, _SHRINKING_SHARE * self._shrink):
+            with meter.holding_back(FIXED_STARTS * horizon, _EVALUATION_SHARE * self.method.learns):
+                strategy = self.method.search(self.job)
+            if not meter.tally.episodes and meter.exhausted:
+                raise InputError("The budget ended before the first episode: give more --minutes or --steps.")
+            if isinstance(strategy, Policy):
+                self.policy = strategy
+            if strategy:
+                with meter.with_time_for(_EVALUATION_SHARE):
+                    self._evaluation = evaluate(meter, strategy, self.settings.seed)
+            self.method.search_further(self.job)
+        if self._shrink:
+            shrink_examples(meter, self.groups())
+
+    def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
+        learned = {"evaluation": self._evaluation, "curves": self.job.curves, "notes": self.job.notes}
+        return Summary(**dict(super().summary(partial, stopped_by)) | learned)

@@ -1,0 +1,63 @@
+"""A planner held open behind the meter, and the summary of all that has been played on it."""
+
+import functools
+import platform
+from importlib.metadata import version
+from types import TracebackType
+from typing import TypeVar
+
+from carla_ast.execution.opening import open_runner
+from carla_ast.findings.grouping import FailureGroup, group_failures
+from carla_ast.findings.reactions import Reactions
+from carla_ast.judging.rulebook import Results
+from carla_ast.metrics.gauges import Gauges
+from carla_ast.results.summary import Settings, Summary
+from carla_ast.search.faults import group_faults
+from carla_ast.search.meter import Meter
+from carla_ast.simulation.setup import Setup
+
+Own = TypeVar("Own", bound="Recorder")
+
+
+class Recorder:
+    """A context manager, which closes the planner and the simulator."""
+
+    def __init__(self, setup: Setup, settings: Settings) -> None:
+        self.settings = settings
+        seconds = settings.minutes and settings.minutes * 60
+        self.meter = Meter(setup.world, open_runner(setup, settings.workers, settings.ray), settings.steps, seconds)
+        self.reactions, self._gauges = Reactions(setup.world), Gauges(setup.world)
+        self.meter.observers.append(self._observe)
+
+    def __enter__(self: Own) -> Own:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.meter.runner.close()
+
+    def groups(self) -> list[FailureGroup]:
+        return group_failures(self.meter.rulebook, self.meter.archive.entries(), self.reactions)
+
+    def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
+        meter = self.meter
+        meter.tally.seconds = meter.seconds
+        return Summary(
+            **meter.tally.model_dump(),
+            partial=partial,
+            stopped_by=stopped_by,
+            settings=self.settings,
+            versions=_versions(),
+            findings=[group.finding(number) for number, group in enumerate(self.groups(), 1)],
+            faults=group_faults(meter.archive.entries()),
+            metrics=self._gauges.read(),
+        )
+
+    def _observe(self, results: Results) -> None:
+        self.reactions.add(results.episodes)
+        self.meter.archive.offer_near_misses(results, *self._gauges.add(results))
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    packages = ("carla-ast", "numpy", "numba", "torch")
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}

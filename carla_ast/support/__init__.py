@@ -1,0 +1,1 @@
+"""Plumbing that every room uses: whole files, compiled kernels, seeded noise, plug-ins and validated settings."""

@@ -1,0 +1,84 @@
+"""The planner's side of a driver. It needs no compiler, so a planner's own process starts quickly."""
+
+import math
+import traceback
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from carla_ast.state import Array
+from carla_ast.sut.contract import Observations
+
+KEEP_ROUTE = math.nan  # as a steering angle
+NO_CONTROLS = np.zeros((0, 2))
+Request = Observations | tuple[Array, Array]  # to decide; or slots and seeds, to reset
+_OUR_FOLDER = Path(__file__).parent
+
+
+class Lost(str):
+    """A fault that took the planner's whole process, so that any episode in flight, or none, may be its cause."""
+
+    repeats = 3  # at one step of one episode, before the planner is blamed
+
+
+class Hung(Lost):
+    repeats = 2
+
+
+class Killed(Lost):
+    """By a signal that usually comes from outside."""
+
+    repeats = 5
+
+
+class HangError(TimeoutError):
+    """Raised inside a planner that runs in our own process."""
+
+
+class Reply(NamedTuple):
+    controls: Array
+    plans: dict[int, Array]
+    faults: dict[int, str]
+    period: Any
+
+
+class Decider(ABC):
+    """Answers for every episode in flight. An episode's slot is its row in the simulator's batch."""
+
+    def __init__(self) -> None:
+        self.faults: dict[int, str] = {}  # by slot: what went wrong in the episodes that the planner failed
+        self.plans: dict[int, Array] = {}  # by slot: the trajectories among the latest answers
+        self.period: Any = None  # the seconds between calls, if the planner names them
+
+    def reply_to(self, request: Request) -> Reply:
+        self.faults, self.plans, controls = {}, {}, NO_CONTROLS
+        if isinstance(request, Observations):
+            controls = self._decide(request)
+        else:
+            self._reset(*request)
+        return Reply(controls, self.plans, self.faults, self.period)
+
+    def close(self) -> None:  # noqa: B027
+        """Release what the planner holds."""
+
+    @abstractmethod
+    def _reset(self, slots: Array, seeds: Array) -> None:
+        """Begin an episode in each slot."""
+
+    @abstractmethod
+    def _decide(self, seen: Observations) -> Array:
+        """[n, 2]: finite acceleration, and steering or KEEP_ROUTE; zeros for a slot put in `plans` or `faults`."""
+
+
+def planner_traceback(error: BaseException) -> str:
+    """The traceback from where the planner's own code begins."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [one for one in report.stack if not is_ours(one.filename) and "importlib" not in one.filename]
+    text = "".join(report.format()).rstrip()
+    return Hung(text) if isinstance(error, HangError) else text
+
+
+def is_ours(file: str) -> bool:
+    return Path(file).parent == _OUR_FOLDER

@@ -1,0 +1,145 @@
+"""`cmd:` planners: JSON lines on standard input and output. docs/planners.md defines the protocol."""
+
+import dataclasses
+import shlex
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from carla_ast.errors import InputError, PlannerError
+from carla_ast.scenario.world import World
+from carla_ast.state import Array
+from carla_ast.sut.contract import ActorState, EgoState, Observations
+from carla_ast.sut.decider import KEEP_ROUTE, Lost
+from carla_ast.sut.process import ProcessDriver
+from carla_ast.sut.views import Views
+
+PROTOCOL = 1
+_LONGEST_LINE = 1 << 24
+_FLUSH_HINT = " Does it end each answer with a newline, and flush its output?"
+
+
+class _Greeting(msgspec.Struct, forbid_unknown_fields=True):
+    protocol: int
+    planning_period: float | None = None
+
+
+class _Step(msgspec.Struct, tag="step", gc=False):
+    id: int
+    slot: int
+    time: float
+    ego: EgoState
+    actors: list[ActorState]
+
+
+class _Addressed(msgspec.Struct):
+    id: int
+
+
+class _Answer(_Addressed, forbid_unknown_fields=True, gc=False):
+    acceleration: float | None = None
+    steering: float | None = None
+    trajectory: list[tuple[float, float, float]] | None = None
+    error: str | None = None
+
+
+_ENCODER, _ANSWERS = msgspec.json.Encoder(), msgspec.json.Decoder(_Answer)
+
+
+class CommandDriver(ProcessDriver):
+    def __init__(self, world: World, command: str, settings: Mapping[str, Any], timeout: float, log: Path | None):
+        try:
+            words = [str(Path(word).expanduser()) if word.startswith("~/") else word for word in shlex.split(command)]
+        except ValueError as error:
+            raise InputError(f"Cannot read the command {command!r}: {error}.") from None
+        if not words:
+            raise InputError("Give the planner's command after cmd:, as in cmd:./my_planner.")
+        self._views, self._settings, self._asked = Views(world), dict(settings), 0
+        super().__init__(world, f"cmd:{command}", words, timeout, log)
+
+    def _greet(self) -> None:
+        self._unread, self._warm = b"", False
+        scene = dataclasses.asdict(self._views.scene(0))
+        del scene["seed"]
+        self._send([{"type": "hello", "protocol": PROTOCOL, "settings": self._settings, "scene": scene}])
+        line, *more = self._lines(self._start_timeout, _FLUSH_HINT)
+        try:
+            greeting = msgspec.json.decode(line, type=_Greeting)
+        except ValueError:
+            raise self._rubbish(line, f'the greeting {{"protocol": {PROTOCOL}}}') from None
+        if more:
+            raise self._rubbish(more[0], "nothing after the greeting")
+        if greeting.protocol != PROTOCOL:
+            raise PlannerError(f"The planner speaks protocol {greeting.protocol}, and this release speaks {PROTOCOL}.")
+        self.period = greeting.planning_period
+
+    def _begin(self, slots: Array, seeds: Array) -> None:
+        pairs = zip(slots.tolist(), seeds.tolist(), strict=True)
+        self._send([{"type": "reset", "slot": slot, "seed": seed} for slot, seed in pairs])
+
+    def _ask(self, seen: Observations) -> Array:
+        slots, first = seen.slots.tolist(), self._asked
+        self._asked += len(slots)
+        numbered = zip(range(first, self._asked), slots, self._views.observations(seen), strict=True)
+        self._send([_Step(number, slot, obs.time, obs.ego, obs.actors) for number, slot, obs in numbered])
+        controls = [(0.0, 0.0)] * len(slots)
+        for line, answer in self._answers(set(range(first, self._asked))):
+            index = answer.id - first
+            if answer.error is not None:
+                self.faults[slots[index]] = answer.error.strip() or "The planner reported an error."
+            elif (answer.acceleration is None) == (answer.trajectory is None):
+                self.faults[slots[index]] = f"An answer has either acceleration or trajectory, unlike {_shown(line)}"
+            elif answer.acceleration is None:
+                self.plans[slots[index]] = np.array(answer.trajectory, dtype=float).reshape(-1, 3)
+            else:
+                controls[index] = answer.acceleration, KEEP_ROUTE if answer.steering is None else answer.steering
+        return np.array(controls)
+
+    def _answers(self, waiting: set[int]) -> Iterator[tuple[bytes, _Answer]]:
+        while waiting:
+            for line in self._lines(self._timeout) if self._warm else self._lines(self._start_timeout, _FLUSH_HINT):
+                try:
+                    answer = _ANSWERS.decode(line)
+                except ValueError as error:
+                    answer = self._misshapen(line, error)
+                if answer.id not in waiting:
+                    raise self._rubbish(line, "the id of an open request")
+                waiting.remove(answer.id)
+                yield line, answer
+            self._warm = True
+
+    def _misshapen(self, line: bytes, error: ValueError) -> _Answer:
+        """A line that at least names its request leaves the exchange in step, so it fails that episode alone."""
+        try:
+            number = msgspec.json.decode(line, type=_Addressed).id
+        except ValueError:
+            raise self._rubbish(line, "an answer in JSON, with finite numbers") from None
+        return _Answer(number, error=f"The planner answered {_shown(line)}: {error}")
+
+    def _lines(self, patience: float, hint: str = "") -> list[bytes]:
+        """One whole line or more."""
+        since = time.monotonic()
+        while True:
+            received = self._child.receive(since, patience, hint)
+            self._unread += received
+            if b"\n" in received:
+                *lines, self._unread = self._unread.split(b"\n")
+                if lines := [line.removeprefix(b"\xef\xbb\xbf") for line in lines if line.strip()]:
+                    return lines
+            if len(self._unread) > _LONGEST_LINE or time.monotonic() > since + 2 * patience:
+                raise self._rubbish(self._unread, "a whole line")
+
+    def _send(self, messages: list[Any]) -> None:
+        self._child.send(_ENCODER.encode_lines(messages))
+
+    def _rubbish(self, line: bytes, expected: str) -> Exception:
+        cause = f"Expected {expected} on the planner's standard output, but read {_shown(line)}."
+        return self._child.broken(Lost, f"{cause} Logs belong on standard error.")
+
+
+def _shown(line: bytes) -> str:
+    return repr(line[:200].decode(errors="replace").strip())
