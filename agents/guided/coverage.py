@@ -4,29 +4,28 @@ from itertools import combinations
 
 import numpy as np
 
+from carla_ast.features.table import as_matrix, column
 from carla_ast.state import Array
 from carla_ast.support.compiled import kernel
 
-from . import features as f
-
 # The width of a bin of each feature.
-_SCENE = {f.EGO_SPEED: 2.5, f.ARRIVAL: 0.8, f.OFFSET: 0.7, f.ALONG: 0.6, f.ACROSS: 0.6}
+_SCENE = {"ego_speed": 2.5, "arrival": 0.8, "offset": 0.7, "along": 0.6, "across": 0.6}
 _REST = {
-    f.PACE: 0.25,
-    f.AGE_MIDDLE: 0.8,
-    f.TIME: 1.2,
-    f.SPEEDING_UP: 0.6,
-    f.SWERVING: 0.6,
-    f.STOOD_FOR: 1.0,
-    f.SINCE_REVERSAL: 1.5,
-    f.ENTRIES: 1.0,
-    f.TOP_PACE: 0.6,
-    f.FURTHEST: 1.5,
-    f.SINCE_BRAKING: 1.0,
-    f.BRAKED_FOR: 1.0,
-    f.NEXT_CLEARANCE: 1.5,
+    "speed": 0.25,
+    "age_middle": 0.8,
+    "time": 1.2,
+    "acceleration": 0.6,
+    "swerving": 0.6,
+    "stood": 1.0,
+    "since_turn": 1.5,
+    "entries": 1.0,
+    "top_speed": 0.6,
+    "furthest": 1.5,
+    "since_braking": 1.0,
+    "braked": 1.0,
+    "next_clearance": 1.5,
 }
-_FEATURES, _WIDTHS = (np.array(column) for column in zip(*(_SCENE | _REST).items(), strict=True))
+_FEATURES, _WIDTHS = np.array([*map(column, _SCENE | _REST)]), np.array([*(_SCENE | _REST).values()])
 # Every three of the scene's features; and each other one with the ego's speed and one of the scene's. Pairs of the
 # others would be so many that they drew the search away from rare scenes.
 _TRIPLES = np.array(
@@ -35,6 +34,7 @@ _TRIPLES = np.array(
         *((0, one, other) for one in range(1, len(_SCENE)) for other in range(len(_SCENE), len(_FEATURES))),
     ]
 )
+_GAP, _LEAST_CLEARANCE, _EGO_SPEED, _ARRIVAL = map(column, ("gap", "least_clearance", "ego_speed", "arrival"))
 _BINS = 16  # values beyond them wrap round
 _OVERHEAD = 6  # steps: an episode is worth more than its first few frames
 
@@ -45,20 +45,20 @@ class Coverage:
         self._bins = np.zeros(len(_FEATURES), np.int64)
 
     def add(self, features: Array) -> None:
-        _visit(features, _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits)
+        _visit(as_matrix(features), _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits)
 
     def novelty(self, features: Array, steps: Array) -> tuple[Array, Array]:
         """For episodes with so many steps of these features: the most novelty for each step spent, and how many
         steps give it."""
         rates, lengths = np.zeros(len(steps)), np.ones(len(steps), np.int64)
-        _rate(features, steps, _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits, rates, lengths)
+        _rate(as_matrix(features), steps, _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits, rates, lengths)
         return rates, lengths
 
 
 @kernel
 def _bin(frame: Array, chosen: Array, widths: Array, bins: Array) -> bool:
     """False where nothing calls for the brakes."""
-    if frame[f.GAP] <= 0.0 or frame[f.LEAST_CLEARANCE] > 0.5 or frame[f.EGO_SPEED] < 1.0 or frame[f.ARRIVAL] > 3.0:
+    if frame[_GAP] <= 0.0 or frame[_LEAST_CLEARANCE] > 0.5 or frame[_EGO_SPEED] < 1.0 or frame[_ARRIVAL] > 3.0:
         return False
     for index, feature in enumerate(chosen):
         bins[index] = int(np.floor(frame[feature] / widths[index])) % _BINS

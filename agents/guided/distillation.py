@@ -18,7 +18,7 @@ from carla_ast.support.noise import draw_seeds
 from ..learner import POLICY_HIDDEN, Learner
 from .drift import Drifting
 from .experience import Experience
-from .features import WITH_HISTORY
+from .inputs import WITH_HISTORY
 from .rollout import Rollouts
 from .surrogate import Tree
 from .threads import side_by_side

@@ -3,7 +3,8 @@
 import numpy as np
 
 from carla_ast.episodes import Episodes
-from carla_ast.findings.reactions import CIRCUMSTANCES, due_frames
+from carla_ast.features.table import as_matrix, column
+from carla_ast.findings.reactions import due_frames
 from carla_ast.judging.kinds import KINDS
 from carla_ast.judging.rule import WORST
 from carla_ast.state import EGO, Array
@@ -11,7 +12,7 @@ from carla_ast.state import EGO, Array
 from ..manoeuvre_space import ManoeuvreSpace
 from .coverage import Coverage
 from .elites import Elites
-from .features import FEATURE_SETS, FEATURES, describe_all
+from .inputs import FEATURE_SETS, INPUTS, describe_all
 from .niches import Offers, niche_offers
 from .surrogate import Tree
 
@@ -32,7 +33,7 @@ class Experience:
         self.coverage = Coverage()
         self.trees: list[Tree] = []  # the newest last
         self._fits = 0
-        self._features, self._answers = np.zeros((0, FEATURES), np.float32), np.zeros((0, 2), np.float32)
+        self._features, self._answers = np.zeros((0, INPUTS), np.float32), np.zeros((0, 2), np.float32)
         self._claims = np.zeros(0)
 
     def learn(self, episodes: Episodes, judgements: Array, genes: Array | None = None) -> None:
@@ -40,7 +41,7 @@ class Experience:
         world = self.space.world
         features, answers = describe_all(world, episodes)
         self.coverage.add(features)
-        self._remember(features, answers)
+        self._remember(np.ascontiguousarray(as_matrix(features)[:, :INPUTS]), answers)
         offers = niche_offers(world, episodes, judgements)
         self.found[offers.kinds[offers.scores > 0]] = True
         if genes is not None:
@@ -71,7 +72,7 @@ class Experience:
     def _note_lapses(self, episodes: Episodes, genes: Array) -> None:
         due = due_frames(self.space.world, episodes)
         missed = due.take(~due.heeded)
-        columns = [CIRCUMSTANCES.index(name) for name in _LAPSE_BINS]
+        columns = [column(name) for name in _LAPSE_BINS]
         bins = np.floor(missed.circumstances[:, columns] / list(_LAPSE_BINS.values())).astype(np.int64)
         cells, scores = np.zeros(episodes.size, np.int64), np.full(episodes.size, WORST)
         rows, first, counts = np.unique(missed.rows, return_index=True, return_counts=True)

@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from carla_ast.episodes import Episodes
+from carla_ast.features.table import as_matrix
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array, Stage
 from carla_ast.support.compiled import kernel
 from carla_ast.sut.contract import Observations
 from carla_ast.sut.driver import Driver
 
-from .features import FEATURES, blank_memory, describe_step, route_steering
+from .inputs import INPUTS, blank_memory, describe_step, route_steering
 
 CAPACITY = 1024
 _STEERING_WEIGHT = 30.0  # m/s² that a radian counts for
@@ -31,7 +32,7 @@ class Tree(NamedTuple):
     def fit(cls, features: Array, answers: Array, usable: int, rng: np.random.Generator) -> "Tree":
         """On the first `usable` features."""
         if not len(answers):  # a planner that has not answered yet is taken to coast
-            features, answers = np.zeros((1, FEATURES), np.float32), np.zeros((1, 2))
+            features, answers = np.zeros((1, INPUTS), np.float32), np.zeros((1, 2))
         scale = np.array([1.0, _STEERING_WEIGHT])
         regressor = DecisionTreeRegressor(
             max_features=_FEATURES_TRIED,
@@ -58,7 +59,8 @@ class Surrogate(Driver):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         self.model: Tree | Array
-        self._memory, self._features = blank_memory(world, CAPACITY), np.empty(FEATURES, np.float32)
+        self._memory = blank_memory(world, CAPACITY)
+        self._features = as_matrix(self._memory.ravel()).reshape(*self._memory.shape, -1)  # the same, by number
 
     def drive(self, episodes: Episodes, rows: Array) -> Array:
         if isinstance(self.model, Tree):
@@ -94,7 +96,7 @@ def _find_leaves(nodes: Array, features: Array, leaves: Array) -> None:
 def _answer(stage: Stage, episodes: Episodes, rows: Array, tree: Tree, memory: Array, features: Array) -> None:
     for row in rows:
         step = episodes.steps[row]
-        describe_step(stage, episodes, row, step, memory[row], features)
-        answer = tree.answers[_leaf(tree.nodes, features)]
+        actor = describe_step(stage, episodes, row, step, memory[row])
+        answer = tree.answers[_leaf(tree.nodes, features[row, actor])]
         episodes.commands[row, step, EGO, 0] = answer[0]
         episodes.commands[row, step, EGO, 1] = answer[1] + route_steering(stage, episodes.states[row, step, EGO])

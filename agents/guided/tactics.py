@@ -15,7 +15,7 @@ from carla_ast.state import Array
 
 from .elites import Elites, mutate, pick
 from .experience import Experience
-from .features import describe_all
+from .inputs import describe_all
 from .niches import Offers, niche_offers
 from .rollout import Rollouts
 from .surrogate import Surrogate

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.findings.reactions import CIRCUMSTANCES
+from carla_ast.features.table import column
 from carla_ast.state import Array
 
 TICK = 0.1  # s: the grain of a window
@@ -12,7 +12,7 @@ TICK = 0.1  # s: the grain of a window
 
 def values_of(circumstance: str, circumstances: Array) -> Array:
     """Rounded, so that times which add up to a threshold all fall on it."""
-    return circumstances[:, CIRCUMSTANCES.index(circumstance)].round(6)
+    return circumstances[:, column(circumstance)].astype(float).round(4)
 
 
 def ticks_of(circumstances: Array) -> Array:

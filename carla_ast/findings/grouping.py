@@ -84,7 +84,7 @@ def _by_cause(collisions: FailureGroup, reactions: Reactions) -> list[FailureGro
     swerved = ~np.isnan([entry.judgement["swerve"] for entry in failures])
     waiting, missed = ~swerved, missed.take(~swerved[missed.rows])
     groups: list[FailureGroup] = []
-    lapses, heeded = reactions.lapses.circumstances, reactions.heeded.circumstances
+    lapses, heeded = reactions.lapses.values(), reactions.heeded.values()
     while len(groups) < _MOST_CAUSES and len(missed.rows):
         cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], lapses, heeded)
         members = _explained(cause, missed, len(failures))
