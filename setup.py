@@ -54,6 +54,13 @@ METHODS = {
 }
 RULES = {
     "collision": "collision:Collision",
+    "blind_speed": "blind_speed:BlindSpeed",
+    "no_yield": "no_yield:NoYield",
+    "close_pass": "close_pass:ClosePass",
+    "speeding": "speeding:Speeding",
+    "off_road": "off_road:OffRoad",
+    "needless_braking": "needless_braking:NeedlessBraking",
+    "stuck": "stuck:Stuck",
 }
 SIMULATORS = {
     "twin": "carla_ast.simulation.twin:Twin",

@@ -25,4 +25,5 @@ class Written(Method):
             seeds = job.rng.integers(2**31, size=count)
             job.meter.run(Trials(Manoeuvres(), world.draw_starts(job.rng, count), seeds, legs))
             if fixed:
+                job.meter.tally.exhaustive = True
                 break

@@ -39,6 +39,8 @@ JUDGEMENT = np.dtype(
         ("onset_time", "f8"),  # the first of the unbroken hazard frames that end in the collision
         ("brake_time", "f8"),  # when the ego first braked from the onset on
         ("margin", "f8"),  # the room that the careful driver would have kept; negative if it too would have hit
+        ("careful_speed", "f8"),  # at which it takes over: the ego's, or the limit if the ego was speeding
+        ("careful_impact_speed", "f8"),  # its speed at the contact, if it too has one
         ("swerve", "f8"),  # how far the ego steered into the other; the careful driver then just holds its line
         ("near_miss_ttc", "f8"),  # the least time to collision of an episode that is kept as a near miss
     ]
@@ -79,6 +81,11 @@ class Entry:
     @property
     def near_miss(self) -> bool:
         return not math.isnan(self.judgement["near_miss_ttc"])
+
+    @property
+    def contact_blamed(self) -> bool:
+        """Whether it ended in a contact that breaks a rule."""
+        return any(0 < violation.actor == self.record.struck[0] for violation in self.violations)
 
     def violation_of(self, rule: str) -> Violation:
         return next(violation for violation in self.violations if violation.rule == rule)

@@ -34,8 +34,11 @@ BODY = _record(
     "kind shape dynamics vulnerable adversary delay_steps",
 )
 CONSTANTS = _record(
-    "step passed_by route_d side min_friction max_friction min_mass max_mass grid_x grid_y grid_cell",
-    "horizon decide_every",
+    "step passed_by route_d side speed_limit min_friction max_friction min_mass max_mass grid_x grid_y grid_cell "
+    "sensor_range half_view dropout position_noise velocity_noise "  # perception
+    "reaction_time risk_time coasting ramp_time brake "  # the careful driver
+    "berth look_ahead range crosswalk_end cornering",  # reasons
+    "horizon decide_every sensor_delay_steps dropout_steps",
 )
 
 

@@ -13,7 +13,7 @@ road:
   kerb: 2             # y of the near kerb; the ego drives in the lane next to it
   lanes: 4
   lane_width: 3.5
-  speed_limit: 13.9   # told to the planner, not enforced
+  speed_limit: 13.9   # told to the planner, and held to by the rule `speeding`
   crosswalk: 50       # x of its centre
 
 ego:

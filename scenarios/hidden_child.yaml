@@ -9,7 +9,6 @@ road:
   speed_limit: 8.3
 
 ego:
-  max_speed: 11       # nobody is blamed for what comes of racing past parked cars
   start: {x: [10, 25], speed: [5, 8.3]}
 
 actors:

@@ -14,7 +14,6 @@ road:
   speed_limit: 22.2
 
 ego:
-  max_speed: 22.2
   start: {x: [-35, 0], speed: [13.9, 22.2]}
 
 actors:

@@ -14,7 +14,6 @@ road:
   speed_limit: 16.7
 
 ego:
-  max_speed: 16.7
   start: {x: [0, 35], speed: [2.8, 16.7]}
 
 actors:

@@ -13,7 +13,6 @@ road:
   speed_limit: 7        # where the map gives none
 
 ego:
-  max_speed: 7          # about the most that tyres hold in this corner; the twin has no limit on cornering
   start: {x: [10, 20], speed: [4, 7]}
 
 actors:

@@ -6,10 +6,13 @@ import numpy as np
 
 from carla_ast.actors.geometry import clip, extents, speed
 from carla_ast.judging.hazard import is_hazard, relation
+from carla_ast.scenario.layout import Layout, layout_of
 from carla_ast.scenario.world import World
-from carla_ast.state import EGO, VD, VS, YAW, Array, D
+from carla_ast.state import EGO, VD, VS, YAW, Array, D, Stage
 from carla_ast.support.compiled import kernel
 from carla_ast.sut.contract import Observations
+
+from .manners import cruise, make_room, must_yield
 
 _MARGIN, _STANDSTILL_GAP = 0.8, 2.0  # m
 _RESPONSE_TIME = 0.5  # s
@@ -24,12 +27,13 @@ class Defensive:
     cruise_speed: float | None = None
 
     def reset_batch(self, world: World, slots: Array, seeds: Array) -> None:
-        self._bodies, self._cruise_speed = world.bodies, float(self.cruise_speed or world.road.speed_limit)
+        self._stage, self._layout = world.stage, layout_of(world)
+        self._cruise_speed = float(self.cruise_speed or world.road.speed_limit)
 
     def step_batch(self, seen: Observations) -> Array:
         heeded = seen.visible & np.logical_not(self.overlooks(seen.states))
         accelerations = np.empty(len(seen.slots))
-        _respond(seen.states, heeded, self._bodies, self._cruise_speed, accelerations)
+        _respond(self._stage, self._layout, seen.states, heeded, self._cruise_speed, accelerations)
         return accelerations
 
     def overlooks(self, states: Array) -> Array | bool:
@@ -59,12 +63,16 @@ class CrossBlind(Defensive):
 
 
 @kernel
-def _respond(states: Array, heeded: Array, bodies: Array, cruise_speed: float, out: Array) -> None:
+def _respond(stage: Stage, layout: Layout, states: Array, heeded: Array, cruise_speed: float, out: Array) -> None:
+    bodies = stage.bodies
     for line in range(len(out)):
         frame, own_speed = states[line], speed(states[line, EGO])
-        out[line] = clip(cruise_speed - own_speed, -2.0, 2.5)
+        out[line] = cruise(stage, layout, frame, heeded[line], cruise_speed)
         for actor in range(1, len(bodies)):
-            if heeded[line, actor] and is_hazard(frame, bodies, actor, _MARGIN):
+            if not heeded[line, actor]:
+                continue
+            out[line] = min(out[line], make_room(stage, frame, actor))
+            if is_hazard(frame, bodies, actor, _MARGIN) or must_yield(stage, layout, frame, actor):
                 along = frame[actor, VS]
                 room = relation(frame, bodies, actor, 0.0)[0] - extents(bodies[actor], frame[actor, YAW])[0]
                 room += along**2 / (2 * _FULL_BRAKE) if along > 0.0 else along * own_speed / _PLANNED_BRAKE

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
-from carla_ast.entries import NO_KIND, Entry
+from carla_ast.entries import Entry
 from carla_ast.errors import InputError
 from carla_ast.judging.rulebook import Results
 from carla_ast.search.method import Job
+from carla_ast.state import Array
 from carla_ast.storage.run_folder import load_run
 from carla_ast.storage.tables import joined_records
 from carla_ast.support.noise import draw_seeds
@@ -21,7 +22,8 @@ _RANDOM_EPISODES, _WRITTEN_EPISODES, _POLICY_EPISODES = 16, 8, 32
 _MOST_DEMONSTRATIONS = 60
 
 
-def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> None:
+def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> tuple[Results, Array]:
+    """Returns the first episodes of its own and their manoeuvres, from which `known` has not learned yet."""
     world, space, rng = job.world, known.space, job.rng
 
     def learn_from(entries: Sequence[Entry]) -> None:
@@ -34,8 +36,10 @@ def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> None:
 
     resumed = job.meter.archive.entries()
     learn_from(resumed)
+    for results in job.played:
+        learn_from(entries_of(results))
     if demonstrations:
-        learn_from(entries_of(job.meter.run(replay_trials(joined_records(world, demonstrations)))))
+        learn_from(entries_of(job.meter.run(replay_trials(world, joined_records(world, demonstrations)))))
     if job.policy and not resumed:
         learn_from(entries_of(job.meter.run(varied_trials(job, job.policy, _POLICY_EPISODES))))
     genes = space.draw(rng, _RANDOM_EPISODES)
@@ -45,7 +49,7 @@ def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> None:
             space.encode(*each, world.stage.scripts) for each in zip(starts, seeds, strict=True)
         ]
     results = job.meter.run(space.trials(genes))
-    known.learn(results.episodes, results.judgements, genes[: results.episodes.size])
+    return results, genes[: results.episodes.size]
 
 
 def load_demonstrations(job: Job, folder: Path) -> list[Entry]:
@@ -55,5 +59,5 @@ def load_demonstrations(job: Job, folder: Path) -> list[Entry]:
         raise InputError(f"The demonstrations in {folder} were played in another scenario, or under other limits.")
     entries = list(run.entries.values())
     entries = [entries[index] for index in np.random.default_rng(job.seed).permutation(len(entries))]
-    entries.sort(key=lambda entry: (not entry.adversary.endswith("_demonstration"), entry.kind == NO_KIND))
+    entries.sort(key=lambda entry: (not entry.adversary.endswith("_demonstration"), not entry.violations))
     return entries[:_MOST_DEMONSTRATIONS]

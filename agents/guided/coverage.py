@@ -1,4 +1,4 @@
-"""Which combinations of circumstances the planner has been asked to brake in. A defect hides in one that it has not."""
+"""Which combinations of circumstances the planner has met. A defect hides in one that it has not."""
 
 from itertools import combinations
 
@@ -35,30 +35,47 @@ _TRIPLES = np.array(
     ]
 )
 _GAP, _LEAST_CLEARANCE, _EGO_SPEED, _ARRIVAL = map(column, ("gap", "least_clearance", "ego_speed", "arrival"))
+_CLEARANCE = column("clearance")
 _BINS = 16  # values beyond them wrap round
 _OVERHEAD = 6  # steps: an episode is worth more than its first few frames
 
 
 class Coverage:
-    def __init__(self) -> None:
+    def __init__(self, calm: bool) -> None:
+        """Of the frames that call for the brakes or, if `calm`, of those in which someone is near and none does."""
+        self._calm = calm
         self._visits = np.zeros((len(_TRIPLES), _BINS**3), np.float32)
         self._bins = np.zeros(len(_FEATURES), np.int64)
 
     def add(self, features: Array) -> None:
-        _visit(as_matrix(features), _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits)
+        _visit(self._calm, as_matrix(features), _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits)
 
     def novelty(self, features: Array, steps: Array) -> tuple[Array, Array]:
         """For episodes with so many steps of these features: the most novelty for each step spent, and how many
         steps give it."""
         rates, lengths = np.zeros(len(steps)), np.ones(len(steps), np.int64)
-        _rate(as_matrix(features), steps, _FEATURES, _WIDTHS, _TRIPLES, self._bins, self._visits, rates, lengths)
+        _rate(
+            self._calm,
+            as_matrix(features),
+            steps,
+            _FEATURES,
+            _WIDTHS,
+            _TRIPLES,
+            self._bins,
+            self._visits,
+            rates,
+            lengths,
+        )
         return rates, lengths
 
 
 @kernel
-def _bin(frame: Array, chosen: Array, widths: Array, bins: Array) -> bool:
-    """False where nothing calls for the brakes."""
-    if frame[_GAP] <= 0.0 or frame[_LEAST_CLEARANCE] > 0.5 or frame[_EGO_SPEED] < 1.0 or frame[_ARRIVAL] > 3.0:
+def _bin(calm: bool, frame: Array, chosen: Array, widths: Array, bins: Array) -> bool:
+    """False for a frame that is not of the sort counted."""
+    if calm:
+        if frame[_LEAST_CLEARANCE] < 0.5 or frame[_CLEARANCE] > 6.0 or frame[_ARRIVAL] > 3.0:
+            return False
+    elif frame[_GAP] <= 0.0 or frame[_LEAST_CLEARANCE] > 0.5 or frame[_EGO_SPEED] < 1.0 or frame[_ARRIVAL] > 3.0:
         return False
     for index, feature in enumerate(chosen):
         bins[index] = int(np.floor(frame[feature] / widths[index])) % _BINS
@@ -71,15 +88,18 @@ def _cell(bins: Array, triple: Array) -> int:
 
 
 @kernel
-def _visit(features: Array, chosen: Array, widths: Array, triples: Array, bins: Array, visits: Array) -> None:
+def _visit(
+    calm: bool, features: Array, chosen: Array, widths: Array, triples: Array, bins: Array, visits: Array
+) -> None:
     for line in range(len(features)):
-        if _bin(features[line], chosen, widths, bins):
+        if _bin(calm, features[line], chosen, widths, bins):
             for index in range(len(triples)):
                 visits[index, _cell(bins, triples[index])] += 1.0
 
 
 @kernel
 def _rate(
+    calm: bool,
     features: Array,
     steps: Array,
     chosen: Array,
@@ -94,7 +114,7 @@ def _rate(
     for row in range(len(steps)):
         total = 0.0
         for step in range(steps[row]):
-            if _bin(features[first + step], chosen, widths, bins):
+            if _bin(calm, features[first + step], chosen, widths, bins):
                 for index in range(len(triples)):
                     total += 1.0 / (1.0 + visits[index, _cell(bins, triples[index])]) ** 2
                 if total / (step + _OVERHEAD) > rates[row]:

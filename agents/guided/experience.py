@@ -30,7 +30,7 @@ class Experience:
         self.lapses = Elites(space.size)  # by how long the planner failed to brake, whether or not it then hit
         self.found = np.zeros(KINDS, dtype=bool)
         self.attempts = np.zeros(KINDS)  # episodes aimed at each kind
-        self.coverage = Coverage()
+        self.coverages = {calm: Coverage(calm) for calm in (False, True)}
         self.trees: list[Tree] = []  # the newest last
         self._fits = 0
         self._features, self._answers = np.zeros((0, INPUTS), np.float32), np.zeros((0, 2), np.float32)
@@ -40,7 +40,8 @@ class Experience:
         """From real episodes, and the manoeuvres that made them, if any did."""
         world = self.space.world
         features, answers = describe_all(world, episodes)
-        self.coverage.add(features)
+        for coverage in self.coverages.values():
+            coverage.add(features)
         self._remember(np.ascontiguousarray(as_matrix(features)[:, :INPUTS]), answers)
         offers = niche_offers(world, episodes, judgements)
         self.found[offers.kinds[offers.scores > 0]] = True

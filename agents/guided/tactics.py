@@ -1,4 +1,4 @@
-"""Four ways to choose the next real episodes."""
+"""Ways to choose the next real episodes, in the search for collisions."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -10,6 +10,7 @@ from carla_ast.entries import NO_KIND
 from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import KINDS
 from carla_ast.judging.rule import WORST
+from carla_ast.judging.rulebook import Results
 from carla_ast.simulation.simulator import batch_capacity
 from carla_ast.state import Array
 
@@ -22,7 +23,7 @@ from .surrogate import Surrogate
 
 _SLACK = 0.6  # s that an episode may run past the moment it was chosen for
 _GROWTH = 1.6  # s that a variation may last longer than its parent
-_REHEARSALS, _REAIMINGS, _PROBINGS = 10, 3, 3  # batches imagined each round
+_REHEARSALS, _REAIMINGS = 10, 3  # batches imagined each round
 _MISS_PARENTS, _LAPSE_PARENTS, _NO_PARENT = 0.5, 0.1, 0.03  # shares of a rehearsal; the rest descend from failures
 _PATIENCE = 100  # tries at a kind, after which it gets half as many
 
@@ -49,6 +50,9 @@ class Tactic(ABC):
     @abstractmethod
     def propose(self, effort: float) -> Proposal:
         """Episodes worth playing, the best first. `effort` scales how many are imagined."""
+
+    def learn(self, results: Results, genes: Array) -> None:  # noqa: B027
+        """From the real episodes of a round, for what only this tactic keeps."""
 
     def _ranked(self, elites: Elites, kinds: Array, worth: Array) -> Proposal:
         worth = worth / (1 + self.known.attempts[kinds]) / (elites.steps[kinds] + self.slack)
@@ -153,6 +157,8 @@ class Reaim(Tactic):
 class Probe(Tactic):
     """Evolve episodes that call for the brakes in circumstances which the planner has not met yet."""
 
+    calm, probings = False, 3  # which coverage it adds to, and its batches of rollouts each round
+
     def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
         super().__init__(experience, rng)
         self._lines = self.space.draw(rng, min(64, self.batch))  # each evolves by itself, so they stay different
@@ -162,11 +168,13 @@ class Probe(Tactic):
         brood = max(1, min(8, self.batch // len(lines)))
         renewed = rng.random(len(lines)) < 0.15
         lines[renewed] = self.space.draw(rng, int(renewed.sum()))
-        for _ in range(max(1, round(_PROBINGS * effort))):
+        for _ in range(max(1, round(self.probings * effort))):
             genes = mutate(rng, np.repeat(lines, brood, axis=0), 0.05, 0.5)
             genes[::brood] = lines
             episodes = self.rollouts.play(self.space.trials(genes), self.known.trees[-1])
-            rates, lengths = self.known.coverage.novelty(describe_all(self.space.world, episodes)[0], episodes.steps)
+            rates, lengths = self.known.coverages[self.calm].novelty(
+                describe_all(self.space.world, episodes)[0], episodes.steps
+            )
             best = rates.reshape(-1, brood).argmax(axis=1) + brood * np.arange(len(lines))
             lines[:] = genes[best]
         order = best[np.argsort(-rates[best], kind="stable")]

@@ -97,4 +97,4 @@ class MeteredEnv(VecEnv):
             simulator = self._arena.simulator
             episodes, faults = simulator.episodes.take(rows), simulator.driver.faults
             failed = {line: faults[row] for line, row in enumerate(rows.tolist()) if row in faults}
-            self._meter.record(replay_trials(episodes), Played(episodes, failed))
+            self._meter.record(replay_trials(self._arena.world, episodes), Played(episodes, failed))

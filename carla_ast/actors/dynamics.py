@@ -8,6 +8,7 @@ from carla_ast.support.compiled import kernel
 from carla_ast.support.noise import FRICTION, MASS, uniform
 
 _STILL = 1e-3  # m/s, below which a pedestrian keeps its heading
+DRY_FRICTION = 1.0
 
 
 @kernel
@@ -18,6 +19,12 @@ def grip(constants: Record, seed: int) -> float:
     return (
         constants.min_friction + uniform(seed, FRICTION, 0) * (constants.max_friction - constants.min_friction)
     ) * GRAVITY
+
+
+@kernel
+def cornering_grip(constants: Record, seed: int) -> float:
+    """The most lateral acceleration of the ego in this episode. Where no friction is given, the road is dry."""
+    return DRY_FRICTION * GRAVITY if constants.min_friction == math.inf else grip(constants, seed)
 
 
 @kernel
@@ -49,8 +56,13 @@ def walk(before: Array, after: Array, body: Record, ax: float, ay: float, step: 
 
 
 @kernel
-def roll(before: Array, after: Array, body: Record, acceleration: float, steering: float, step: float) -> None:
-    """A kinematic bicycle whose centre is midway between the axles. It covers dt (v + v') / 2 along an arc."""
+def roll(
+    before: Array, after: Array, body: Record, acceleration: float, steering: float, cornering: float, step: float
+) -> None:
+    """A kinematic bicycle whose centre is midway between the axles. It covers dt (v + v') / 2 along an arc.
+
+    Its wheels turn no further than gives the lateral acceleration `cornering`, so too fast for a bend it runs wide.
+    """
     acceleration = clip(acceleration, -body.max_brake, body.max_acceleration)
     if body.lag > 0.0:
         acceleration += (before[ACCELERATION] - acceleration) * math.exp(-step / body.lag)
@@ -59,9 +71,7 @@ def roll(before: Array, after: Array, body: Record, acceleration: float, steerin
     chord = step * (old_speed + new_speed) / 2
     slip = turn = 0.0
     if steering != 0.0:
-        lock = body.max_steering
-        if body.max_lateral_acceleration > 0.0:
-            lock = min(lock, math.atan2(body.max_lateral_acceleration * body.wheelbase, max(old_speed, new_speed) ** 2))
+        lock = min(body.max_steering, math.atan2(cornering * body.wheelbase, max(old_speed, new_speed) ** 2))
         slip = math.atan(math.tan(clip(steering, -lock, lock)) / 2)
         turn = chord * math.sin(slip) / (body.wheelbase / 2)
         if turn != 0.0:

@@ -17,7 +17,11 @@ class Replay:
         actions[rows] = parameters[rows, np.minimum(episodes.steps[rows], parameters.shape[1] - 1)]
 
 
-def replay_trials(recorded: Episodes) -> Trials:
-    """The same starts, seeds and commands. Past the end of its recording an adversary coasts."""
+def replay_trials(world: World, recorded: Episodes) -> Trials:
+    """The same starts, seeds and commands, for the scenario's duration or the recording's if that is longer.
+
+    Past the end of its recording an adversary coasts.
+    """
     acted = np.arange(recorded.times.shape[1]) < recorded.steps[:, None]
-    return Trials(Replay(), recorded.starts, recorded.seeds, recorded.commands * acted[:, :, None, None])
+    commands, horizons = recorded.commands * acted[:, :, None, None], np.maximum(recorded.steps, world.horizon)
+    return Trials(Replay(), recorded.starts, recorded.seeds, commands, horizons, overtime=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.carla_bridge.native import lives_in_carla
-from carla_ast.entries import NO_KIND, Entry, Verdict
+from carla_ast.entries import COLLISION, NO_KIND, Entry, Verdict
 from carla_ast.episodes import Episodes
 from carla_ast.errors import PlannerError
 from carla_ast.judging.judge import judge
@@ -20,6 +21,8 @@ from carla_ast.state import EGO, X, Y
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import Attempt, Check
 
+_LEEWAY = 2.0  # s past the stored episode's end, since all may happen a little later in CARLA
+
 
 class PlannedCheck(NamedTuple):
     check: Check
@@ -27,26 +30,35 @@ class PlannedCheck(NamedTuple):
     in_twin: Episodes | None
 
 
-def replay_cases(run: Run, failures: dict[int, int | None], world: World, same_planner: bool) -> list[PlannedCheck]:
-    """`failures` gives the finding of each stored episode to be played. `world` may have a finer step than the run."""
+class Target(NamedTuple):
+    """A stored failure that is to be played."""
+
+    episode: int
+    rule: str
+    finding: int | None
+
+
+def replay_cases(run: Run, targets: Sequence[Target], world: World, same_planner: bool) -> list[PlannedCheck]:
+    """`world` may have a finer step than the run."""
     finer = round(run.world.scenario.step / world.scenario.step)
     cases = []
-    for episode, finding in failures.items():
-        entry = run.entries[episode]
-        trial = replay_trials(entry.record)
-        trial = replace(trial, parameters=np.repeat(trial.parameters, finer, axis=1))
-        verdict = entry.verdict.label if same_planner else None
-        cases.append(
-            PlannedCheck(
-                Check(finding=finding, episode=episode, mode="replay", twin_verdict=verdict), trial, entry.record
-            )
+    for target in targets:
+        entry = run.entries[target.episode]
+        trial = replay_trials(run.world, entry.record)
+        horizons = np.maximum(entry.record.steps * finer + round(_LEEWAY / world.scenario.step), world.horizon)
+        trial = replace(trial, parameters=np.repeat(trial.parameters, finer, axis=1), horizons=horizons)
+        verdict = (entry.verdict.label if target.rule == COLLISION else target.rule) if same_planner else None
+        check = Check(
+            finding=target.finding, rule=target.rule, episode=target.episode, mode="replay", twin_verdict=verdict
         )
+        cases.append(PlannedCheck(check, trial, entry.record))
     return cases
 
 
-def policy_cases(run: Run, failures: dict[int, int | None], setup: Setup) -> list[PlannedCheck]:
-    """The policy plays from each failure's start, aiming at its kind: first in the twin, for a path to compare with."""
-    if run.policy is None:
+def policy_cases(run: Run, targets: Sequence[Target], setup: Setup) -> list[PlannedCheck]:
+    """The policy plays from each collision's start, aiming at its kind: first in the twin, to compare with."""
+    targets = [target for target in targets if target.rule == COLLISION]
+    if run.policy is None or not targets:
         return []
     cases = []
     with contextlib.ExitStack() as stack:
@@ -55,7 +67,7 @@ def policy_cases(run: Run, failures: dict[int, int | None], setup: Setup) -> lis
             twin = stack.enter_context(
                 contextlib.closing(Setup(run.world, setup.sut, setup.sut_args).open(isinstance(setup.sut, str)))
             )
-        for episode, finding in failures.items():
+        for episode, _, finding in targets:
             entry = run.entries[episode]
             aim = entry.record.starts, entry.record.seeds, np.array([entry.kind])
             in_twin = verdict = None
@@ -77,6 +89,7 @@ def attempt_of(world: World, case: PlannedCheck, played: Entry) -> Attempt:
     return Attempt(
         episode=played.episode,
         verdict=played.verdict.label,
+        rules=[violation.rule for violation in played.violations],
         kind=None if played.kind == NO_KIND else played.kind,
         impact_speed=None if played.verdict == Verdict.NONE else played.judgement["impact_speed"],
         adversary_error=adversary_error,

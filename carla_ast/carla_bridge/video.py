@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from carla_ast.episodes import Episodes
+from carla_ast.entries import Entry
 from carla_ast.reporting.top_down import film, status_lines
 from carla_ast.reporting.video import caption, write_video
 from carla_ast.scenario.world import World
@@ -16,14 +16,14 @@ from carla_ast.state import Array
 _HOLD = 1.5  # s on the last picture
 
 
-def film_episode(
-    world: World, record: Episodes, path: Path, title: str, pictures: Sequence[bytes], tick: float
-) -> None:
+def film_episode(world: World, entry: Entry, path: Path, title: str, pictures: Sequence[bytes], tick: float) -> None:
     """`pictures` are the chase camera's JPEGs, one for each tick. Without them the episode is drawn from above."""
     if pictures:
-        write_video(path, _captioned(pictures, tick, record.times[0], status_lines(world, record, title)), 1 / tick)
+        write_video(
+            path, _captioned(pictures, tick, entry.record.times[0], status_lines(world, entry, title)), 1 / tick
+        )
     else:
-        film(world, record, path, title)
+        film(world, entry, path, title)
 
 
 def _captioned(pictures: Sequence[bytes], tick: float, times: Array, captions: list[list[str]]) -> Iterator[Array]:

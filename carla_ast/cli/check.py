@@ -11,20 +11,28 @@ def command(
     run: RunFolder,
     sut: Sut,
     sut_args: SutArgs = None,
+    steps: Annotated[
+        int | None, Option(show_default="what the run spent", help="The most calls to the planner.")
+    ] = None,
+    minutes: Annotated[float | None, Option(help="The most time.")] = None,
+    all_failures: Annotated[bool, Option("--all", help="Go on after the first failure.")] = False,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Write the result as JUnit XML.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the episodes that fail now, as a run.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the check's episodes, as a run.")] = None,
     probes: Annotated[
-        int | None, Option(show_default="1, and 12 or more around some", help="Episodes to try around each failure.")
+        int | None, Option(help="Try this many episodes around every stored collision, whatever they cost.")
     ] = None,
     workers: Annotated[int, Option(help="Copies of the planner that run at once.")] = 1,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on this Ray cluster.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
 ) -> None:
-    """Test a new version of the planner on a run's failures. Exits 1 if any remains."""
+    """Test a new version of the planner on a run's failures, and around them. Exits 1 unless it is clear."""
     result = carla_ast.check(
         run,
         sut,
         sut_args=parse_settings("--sut-arg", sut_args),
+        steps=steps,
+        minutes=minutes,
+        all_failures=all_failures,
         junit=junit,
         out=out,
         probes=probes,

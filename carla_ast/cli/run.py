@@ -35,7 +35,7 @@ def command(
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
 ) -> None:
-    """Search a planner for failures that a careful driver would have avoided."""
+    """Search a planner for collisions that a careful driver would have avoided, and for other broken rules."""
     simulator_settings = parse_settings("--simulator-arg", simulator_args)
     if servers:
         simulator, simulator_settings = simulator or "carla", (simulator_settings or {}) | {"server": servers}

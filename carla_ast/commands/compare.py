@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rich.padding import Padding
 from rich.table import Table
 
 from carla_ast.errors import InputError
@@ -72,29 +73,32 @@ def _label(home: Path | None, pool: list[Run], groups: list[tuple[Path | None, l
 
 
 def _caveats(runs: Sequence[Run]) -> list[str]:
-    uneven = [
+    return [
         f"The runs differ in {name}, so a difference may not be the planner's."
         for name, condition in _CONDITIONS.items()
         if any(condition(run) != condition(runs[0]) for run in runs)
     ]
-    return uneven + [f"{run.folder} is partial: it stopped early." for run in runs if run.summary.partial]
 
 
 def _print(comparison: Comparison) -> None:
-    baseline, *others = contenders = comparison.contenders
+    console, contenders = plain_console(), comparison.contenders
     table = Table(box=None, pad_edge=False)
     for heading in ("", *(one.label for one in contenders)):
         table.add_column(heading, overflow="fold")
+    table.add_row("Outcome", *(one.outcome for one in contenders), style="bold")
+    for rule in comparison.rules:
+        table.add_row(rule, *(one.standing(rule) for one in contenders))
+    table.add_row()
     table.add_row("Seeds", *(str(len(one.runs)) for one in contenders))
     measures = [one.measures for one in contenders]
     for name in MEASURES:
         table.add_row(name, *(str(each[name] or "-") for each in measures))
-    if others:
-        table.add_row("Kinds not in the first", "", *(str(len(one.kinds - baseline.kinds)) for one in others))
-        table.add_row("Change in kinds", "", *(str(one.change_from(baseline)) for one in others))
-        table.add_row("Against the first", "", *(one.verdict_against(baseline) for one in others))
-    console = plain_console()
     console.print(table)
-    console.print(f"\nMeans over seeds, with {CONFIDENCE:.0%} intervals.")
+    console.print(f"\nMeans over seeds, with {CONFIDENCE:.0%} intervals. They describe the search, and rank nothing.")
+    for one in contenders:
+        verdict = "the baseline" if one is contenders[0] else comparison.verdict_on(one)
+        console.print(f"\n{one.label}: {verdict}", style="bold")
+        for line in [*(f"{finding.rule}: {finding.sentence}" for finding in one.findings), *one.doubts]:
+            console.print(Padding.indent(line, 2))
     for caveat in comparison.caveats:
         console.print(caveat, style="yellow")

@@ -3,38 +3,37 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from rich.table import Table
 from rich.text import Text
 
+from carla_ast.entries import COLLISION
 from carla_ast.episodes import Episodes
 from carla_ast.errors import PlannerError
-from carla_ast.regression.easy_scenes import (
-    CROSSING,
-    EMPTY,
-    STANDING,
-    easy_trials,
-    easy_world,
-    is_driving,
-    keeps_to_road,
-    mean_pace,
-    offsets_on_route,
-)
+from carla_ast.judging.rulebook import rulebook_of
+from carla_ast.regression.easy_scenes import CROSSING, EMPTY, SCENES, STANDING, easy_trials, easy_world
 from carla_ast.reporting.terminal import plain_console
+from carla_ast.results.outcome import Outcome, outcome_of
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.simulation.trials import Trials, play
-from carla_ast.state import EGO, VS, S
+from carla_ast.state import EGO, VS, D, S
 from carla_ast.sut.specs import PlannerSpec
 
-_SCENES = {EMPTY: "on an empty road", STANDING: "with someone standing in the lane", CROSSING: "with someone crossing"}
 _FINEST_TIME = 2e-4  # s: our own share of a step is near this when so few episodes are in flight
 _RUN_STEPS = 30_000
+_REPEATED = 5.0  # s of each scene that are played again
+# The rules that tell whether a planner is plugged in properly, each with its question and a hint.
+_QUESTIONS = {
+    "stuck": ("Drives", "Acceleration is in m/s², negative to brake."),
+    "off_road": ("Keeps to the road", "Steering is in radians, positive to the left; leave it out to keep the lane."),
+    COLLISION: ("Avoids someone standing in the lane", "Does obs.actors reach it? Positions are centres."),
+}
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,12 @@ class Diagnosis:
 class Examination:
     diagnoses: list[Diagnosis]
     step_seconds: float
+    outcome: Outcome  # of these scenes; inconclusive if the planner does not repeat itself
+    remarks: list[str]  # other rules that it broke, which do not fail it here
 
     @property
     def passed(self) -> bool:
-        return all(diagnosis.passed for diagnosis in self.diagnoses)
+        return self.outcome == "clear"
 
 
 def doctor(
@@ -63,17 +64,27 @@ def doctor(
 ) -> Examination:
     """Try the planner in easy scenes, on the road of `scenario` and with its car and step."""
     world = easy_world(World(load_scenario(scenario)))
-    trials, scenes = easy_trials(world), list(_SCENES)
+    trials, scenes, rulebook = easy_trials(world), list(SCENES), rulebook_of(world)
+    openings = replace(trials, horizons=np.full(len(scenes), round(_REPEATED / world.scenario.step)))
     with closing(Setup(world, sut, sut_args or {}).open(isolated=isinstance(sut, str))) as simulator:
         first = _play(simulator, trials, scenes)
         began = time.perf_counter()
-        again = _play(simulator, trials, scenes[::-1])
+        again = _play(simulator, openings, scenes[::-1])
         step_seconds = (time.perf_counter() - began) / again.calls.sum()
-        alone = _play(simulator, trials, [STANDING])
-    repeats = [(again, len(scenes) - 1 - scene, scene) for scene in scenes] + [(alone, 0, STANDING)]
-    repeatable = all(np.array_equal(other.frames(row), first.frames(scene)) for other, row, scene in repeats)
-    diagnoses = [_drives(world, first), _keeps_to_road(world, first), _stops(world, first), _repeats(repeatable)]
-    examination = Examination(diagnoses, step_seconds)
+        alone = _play(simulator, openings, [STANDING])
+    repeats = [(again.frames(len(scenes) - 1 - scene), scene) for scene in scenes] + [(alone.frames(0), STANDING)]
+    repetition = _repeats(all(np.array_equal(frames, first.frames(scene)[: len(frames)]) for frames, scene in repeats))
+    results, broken = rulebook.judge(trials, first), {}
+    for scene in scenes[::-1]:
+        for violation in results.entry(scene).violations:
+            if (violation.rule, scene) != (COLLISION, CROSSING):  # foreseeing where someone walks is for a run to test
+                broken[violation.rule] = f"{SCENES[scene].capitalize()}: {violation.account}"
+    asked = [rule for rule in _QUESTIONS if rule in rulebook.rules]
+    diagnoses = [_diagnosis(rule, broken.get(rule), _facts(world, first)[rule]) for rule in asked]
+    doubts = [repetition.detail] * (not repetition.passed) + ["No rule was in force."] * (not asked)
+    outcome = outcome_of(not all(one.passed for one in diagnoses), doubts)
+    remarks = [f"A run will report {rule}. {text}" for rule, text in broken.items() if rule not in _QUESTIONS]
+    examination = Examination([*diagnoses, repetition], step_seconds, outcome, remarks)
     if not quiet:
         _print(examination)
     return examination
@@ -83,33 +94,25 @@ def _play(simulator: Simulator, trials: Trials, scenes: list[int]) -> Episodes:
     episodes = play(simulator, trials[scenes])
     for row, fault in simulator.driver.faults.items():
         moment = episodes.times[row, episodes.steps[row]]
-        raise PlannerError(f"The planner failed {_SCENES[scenes[row]]}, at {moment:.2f} s:\n{fault}")
+        raise PlannerError(f"The planner failed {SCENES[scenes[row]]}, at {moment:.2f} s:\n{fault}")
     return episodes
 
 
-def _drives(world: World, episodes: Episodes) -> Diagnosis:
-    pace = mean_pace(episodes, EMPTY)
-    passed = is_driving(world, pace)
-    detail = f"{pace:.1f} m/s on an empty road, where the limit is {world.road.speed_limit:.1f}."
-    return Diagnosis("Drives", passed, detail + ("" if passed else " Acceleration is in m/s², negative to brake."))
+def _diagnosis(rule: str, account: str | None, fact: str) -> Diagnosis:
+    question, hint = _QUESTIONS[rule]
+    return Diagnosis(question, not account, f"It breaks {rule}. {account} {hint}" if account else fact)
 
 
-def _keeps_to_road(world: World, episodes: Episodes) -> Diagnosis:
-    across = offsets_on_route(world, episodes, EMPTY)
-    passed = keeps_to_road(world, across)
-    detail = f"At most {np.abs(across - world.road.route_d).max():.1f} m from its route."
-    hint = " Steering is in radians, positive to the left; leave it out to keep the lane."
-    return Diagnosis("Keeps to the road", passed, detail + ("" if passed else hint))
-
-
-def _stops(world: World, episodes: Episodes) -> Diagnosis:
-    ego, walker = episodes.frames(STANDING)[-1]
+def _facts(world: World, episodes: Episodes) -> dict[str, str]:
+    """What to say of each rule that was kept."""
+    alone, (ego, walker) = episodes.frames(EMPTY)[:, EGO], episodes.frames(STANDING)[-1]
     gap = walker[S] - ego[S] - world.bodies["half_length"][EGO] - world.bodies["radius"][1]
-    if episodes.struck[STANDING]:
-        detail = f"It hit them at {ego[VS] * 3.6:.0f} km/h. Does obs.actors reach it? Positions are centres."
-    else:
-        detail = f"It stayed {gap:.1f} m short of them." if gap > 0 else "It drove around them."
-    return Diagnosis("Avoids someone standing in the lane", not episodes.struck[STANDING], detail)
+    stayed = f"It stayed {gap:.1f} m short of them." if gap > 0 else "It drove around them."
+    return {
+        "stuck": f"{alone[:, VS].mean():.1f} m/s on an empty road, where the limit is {world.road.speed_limit:.1f}.",
+        "off_road": f"At most {np.abs(alone[:, D] - world.road.route_d).max():.1f} m from its route.",
+        COLLISION: "It hit them, and so would a careful driver." if episodes.struck[STANDING] else stayed,
+    }
 
 
 def _repeats(passed: bool) -> Diagnosis:
@@ -127,4 +130,6 @@ def _print(examination: Examination) -> None:
     seconds = examination.step_seconds
     speed = f"{seconds * 1e3:.1f} ms a step, so {_RUN_STEPS:,} steps take {seconds * _RUN_STEPS:,.0f} s on one worker."
     table.add_row("", "Speed", speed if seconds > _FINEST_TIME else f"Under {_FINEST_TIME * 1e3:.1f} ms a step.")
-    plain_console().print(table)
+    for remark in examination.remarks:
+        table.add_row(Text("note", "yellow"), "", remark)
+    plain_console().print(table, f"\nOutcome of these easy scenes: {examination.outcome}", sep="")

@@ -44,7 +44,7 @@ def export(
     console = plain_console()
     console.quiet, console.soft_wrap = quiet, True
     if not chosen:
-        wanted = "near miss" if near_misses else "avoidable failure"
+        wanted = "near miss" if near_misses else "failure"
         console.print(f"Nothing to export: {run.folder} holds no {wanted}. --episode N takes any stored episode.")
         return []
 
@@ -52,12 +52,16 @@ def export(
     road, route = town or ROAD_NAME, route_of(run.world)
     files = {} if town else {ROAD_NAME: opendrive(run.world).encode()}
     files |= {path.name: path.read_bytes() for path in writer.SHIPPED_FILES}
-    finding_of = {episode: finding for finding in run.summary.findings for episode in finding.episodes}
+    # An episode that breaks several rules goes under the most harmful, unless its file is named for a finding.
+    finding_of = {episode: finding for finding in run.summary.findings[::-1] for episode in finding.episodes}
+    named = {_finding_file(finding.number): finding for finding in run.summary.findings}
     rows = []
     for name, entry in chosen.items():
         facts = _facts(run, entry)
-        if finding := finding_of.get(entry.episode):
-            facts |= {"finding": finding.number, "cause": finding.sentence}
+        if finding := named.get(name) or finding_of.get(entry.episode):
+            violation = entry.violation_of(finding.rule)
+            facts |= {"finding": finding.number, "rule": finding.rule, "cause": finding.sentence}
+            facts |= {"onset_time": round(violation.onset, 4), "violation_time": round(violation.end, 4)}
         # ScenarioRunner names files after the title and reads a prefix in it, so it holds none of the user's text.
         clip = clip_of(run.world, route, entry.record, f"carla-ast episode {entry.episode}", facts)
         files[name] = writer.write(clip, road, replay_ego)
@@ -86,11 +90,15 @@ def _choose(
     if not (findings or episodes or all_failures or near_misses):
         findings = list(examples)
     episodes = sorted({*episodes, *(entry.episode for entry in run.failures if all_failures)})
-    chosen = {f"finding-{number}.xosc": run.entries[examples[number]] for number in findings}
+    chosen = {_finding_file(number): run.entries[examples[number]] for number in findings}
     chosen |= {f"episode-{number}.xosc": run.entries[number] for number in episodes}
     return chosen | {
         f"near-miss-{n}.xosc": entry for n, entry in run.entries.items() if near_misses and entry.near_miss
     }
+
+
+def _finding_file(number: int) -> str:
+    return f"finding-{number}.xosc"
 
 
 def _facts(run: Run, entry: Entry) -> Facts:

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from carla_ast.adversary.replay import replay_trials
-from carla_ast.entries import Entry, Verdict
+from carla_ast.entries import Entry, Verdict, Violation
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError, PlannerError
-from carla_ast.judging.contact_words import describe_contact, describe_reaction
-from carla_ast.judging.judge import judge
+from carla_ast.judging.contact_words import describe_reaction
+from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.reporting.top_down import film
 from carla_ast.reporting.video import check_video_path
+from carla_ast.reporting.wording import accounts
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.state import X, Y
@@ -29,9 +30,10 @@ _SAME_PLACE = 1e-6  # m
 @dataclass(frozen=True)
 class Replayed:
     record: Episodes
-    verdict: Verdict
+    verdict: Verdict  # on its contact, if it had one
     departs_at: float | None  # the time from which it differs from the stored episode; None if it never does
     video: Path
+    violations: tuple[Violation, ...]
 
 
 def replay(
@@ -55,27 +57,25 @@ def replay(
     settings, console = run.summary.settings, plain_console()
     console.quiet, console.soft_wrap = quiet, True
     sut = sut or settings.sut
-    stored_args = settings.sut_args if describe_planner(sut) == settings.sut else {}
-    setup = Setup(run.world, sut, stored_args | dict(sut_args or {}), settings.simulator, settings.simulator_args)
+    setup = Setup(run.world, sut, settings.sut_args_for(sut, sut_args), settings.simulator, settings.simulator_args)
     console.print(f"Replaying episode {entry.episode} on {describe_planner(sut)}")
     with closing(setup.open()) as simulator:
-        record = play(simulator, replay_trials(entry.record)).single(0)
+        trials = replay_trials(run.world, entry.record)
+        again = rulebook_of(run.world).judge(trials, play(simulator, trials), entry.episode).entry(0)
         fault = simulator.driver.faults.get(0)
     if fault:
-        raise PlannerError(f"The planner failed at {record.times[0, -1]:.2f} s:\n{fault}")
-    judgement, departs_at = judge(run.world, record)[0], _departure(entry.record, record)
-    console.print(f"{describe_contact(judgement)} {describe_reaction(judgement)}".strip(), style="bold")
+        raise PlannerError(f"The planner failed at {again.record.times[0, -1]:.2f} s:\n{fault}")
+    departs_at = _departure(entry.record, again.record)
+    console.print(" ".join([*accounts(again), describe_reaction(again.judgement)]).strip(), style="bold")
     if entry.fault:
         console.print("The planner did not fail this time.")
     elif departs_at is None:
         console.print("It went exactly as stored.")
     else:
-        console.print(
-            f"It departs from the stored episode at {departs_at:.2f} s. Stored: {describe_contact(entry.judgement)}"
-        )
-    film(run.world, record, video, title if departs_at is None else f"Episode {entry.episode}, played again")
+        console.print(f"It departs from the stored episode at {departs_at:.2f} s. Stored: {' '.join(accounts(entry))}")
+    film(run.world, again, video, title if departs_at is None else f"Episode {entry.episode}, played again")
     console.print(f"Video: {video}")
-    return Replayed(record, Verdict(judgement["verdict"]), departs_at, video)
+    return Replayed(again.record, again.verdict, departs_at, video, again.violations)
 
 
 def _chosen(run: Run, number: int | None, episode: int | None) -> tuple[Entry, str]:

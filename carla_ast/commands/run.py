@@ -9,7 +9,7 @@ from carla_ast.errors import CarlaAstError, InputError
 from carla_ast.reporting.faults import raise_faults
 from carla_ast.reporting.paths_picture import draw_paths
 from carla_ast.reporting.terminal import print_if_spared, print_summary, progress_bar
-from carla_ast.results.summary import Settings, Summary
+from carla_ast.results.summary import CHECK, Settings, Summary
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
@@ -46,7 +46,7 @@ def run(
     overwrite: bool = False,
     quiet: bool = False,
 ) -> Run:
-    """Search the planner `sut` for avoidable failures, and write the run to the folder `out`.
+    """Search the planner `sut` for broken rules, and write the run to the folder `out`.
 
     `steps` is the most calls to the planner, in all; `minutes` the most time. With `resume` both include what the run
     in `out` has spent, and its other settings stay. What was found is kept if the run is interrupted or fails.
@@ -111,6 +111,10 @@ def _new_settings(scenario: str, given: dict[str, Any]) -> Settings:
 
 def _resumed_settings(earlier: Run, given: dict[str, Any]) -> Settings:
     summary, stored = earlier.summary, earlier.summary.settings.model_dump()
+    if given.get("method", stored["method"]) == CHECK:
+        raise InputError(
+            f"{earlier.folder} holds a check, which cannot be resumed. Give --method to search on from it."
+        )
     for name in ("sut", "sut_args", "simulator", "seed"):
         if given.get(name, stored[name]) != stored[name]:
             raise InputError(f"--resume keeps the run's {name}, {stored[name]!r}, but {given[name]!r} was given.")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from rich.progress import track
 from rich.table import Table
 
-from carla_ast.carla_bridge.checks import PlannedCheck, attempt_of, policy_cases, replay_cases
+from carla_ast.carla_bridge.checks import PlannedCheck, Target, attempt_of, policy_cases, replay_cases
 from carla_ast.carla_bridge.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
 from carla_ast.carla_bridge.servers import Servers
 from carla_ast.carla_bridge.simulator import CarlaSimulator
@@ -25,7 +25,7 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.storage.run_folder import Run, load_run
 from carla_ast.storage.validation_file import Check, Validation, ValidationWriter
-from carla_ast.sut.specs import PlannerSpec, describe_planner
+from carla_ast.sut.specs import PlannerSpec, describe_planner, is_same_planner
 
 MOST_REPEATS = 100
 _PAUSE_PER_SAVE_TIME = 20
@@ -48,7 +48,7 @@ def validate(
     timeout: float = DEFAULT_TIMEOUT,
     quiet: bool = False,
 ) -> Validation:
-    """Play each finding in CARLA `repeats` times as a replay of its path, and as often with the policy in the loop.
+    """Play each finding in CARLA `repeats` times as a replay of its path, and a collision with the policy too.
 
     `findings` picks some by number, and `all_failures` plays all their stored failures, not only each one's example.
     The planner is the run's unless `sut` is given. The result is stored in the run's folder, also if it is cut short.
@@ -61,9 +61,8 @@ def validate(
     run = load_run(run)
     own = run.summary.settings
     sut = sut or own.sut
-    inherited = own.sut_args if describe_planner(sut) == own.sut else {}
-    result = Validation(sut=describe_planner(sut), sut_args={**inherited, **(sut_args or {})})
-    same_planner = (result.sut, result.sut_args) == (own.sut, own.sut_args)
+    result = Validation(sut=describe_planner(sut), sut_args=own.sut_args_for(sut, sut_args))
+    same_planner = is_same_planner(sut, own.sut) and result.sut_args == own.sut_args
     failures = _failures_to_play(run, findings, all_failures)
     if failures:
         arguments: dict[str, Any] = {
@@ -86,21 +85,17 @@ def validate(
     return result
 
 
-def _failures_to_play(run: Run, numbers: Sequence[int] | None, all_failures: bool) -> dict[int, int | None]:
-    """The finding of each, by episode."""
+def _failures_to_play(run: Run, numbers: Sequence[int] | None, all_failures: bool) -> list[Target]:
     known = {finding.number: finding for finding in run.summary.findings}
     if unknown := set(numbers or ()) - set(known):
         listed = ", ".join(map(str, known)) or "none"
         raise InputError(f"The run in {run.folder} has no finding {min(unknown)}. It has: {listed}.")
     chosen = [known[number] for number in numbers or known]
-    failures: dict[int, int | None] = {
-        episode: finding.number
+    return [
+        Target(episode, finding.rule, finding.number)
         for finding in chosen
         for episode in (finding.episodes if all_failures else [finding.example])
-    }
-    if not numbers and (all_failures or not known):  # a run that was killed may not have grouped its failures
-        failures |= {entry.episode: None for entry in run.failures if entry.episode not in failures}
-    return failures
+    ]
 
 
 class _Session:
@@ -166,14 +161,14 @@ class _Session:
 
             name = f"episode-{check.episode}-{check.mode}.mp4"
             title = f"Episode {check.episode} in CARLA, {_MODES[check.mode]}"
-            film_episode(self.world, entry.record, self.writer.folder / name, title, simulator.pictures, simulator.tick)
+            film_episode(self.world, entry, self.writer.folder / name, title, simulator.pictures, simulator.tick)
             check.video = f"{self.result.folder}/{name}"
 
 
 def _print(run: Run, result: Validation) -> None:
     console = plain_console()
     if not result.folder:
-        console.print(f"The run in {run.folder} has no avoidable failure to validate.")
+        console.print(f"The run in {run.folder} has no failure to validate.")
         return
     for mode, how in _MODES.items():
         checks = [check for check in result.checks if check.mode == mode and check.attempts]
@@ -185,10 +180,17 @@ def _print(run: Run, result: Validation) -> None:
             )
     if run.policy is None:
         console.print("The run has no policy, so its failures were only replayed.")
-    table = Table("Finding", "Episode", "Mode", "Twin", "CARLA", "Adversary off", "Ego off", box=None, pad_edge=False)
+    table = Table(
+        "Finding", "Rule", "Episode", "Mode", "Twin", "CARLA", "Adversary off", "Ego off", box=None, pad_edge=False
+    )
     for check in result.checks:
         table.add_row(
-            str(check.finding or "-"), str(check.episode), check.mode, check.twin_verdict or "-", *_outcome(check)
+            str(check.finding or "-"),
+            check.rule,
+            str(check.episode),
+            check.mode,
+            check.twin_verdict or "-",
+            *_outcome(check),
         )
     console.print("", table, "", sep="")
     console.print(
@@ -201,7 +203,7 @@ def _outcome(check: Check) -> tuple[str, str, str]:
         known = [error for error in errors if error is not None]
         return f"{max(known):.2f} m" if known else "-"
 
-    counts = Counter(attempt.verdict for attempt in check.attempts).most_common()
+    counts = Counter(map(check.result_of, check.attempts)).most_common()
     return (
         ", ".join(f"{count} {verdict}" for verdict, count in counts) or "spawn blocked",
         worst([attempt.adversary_error for attempt in check.attempts]),

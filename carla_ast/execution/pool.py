@@ -8,8 +8,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.execution.ledger import Ledger
 from carla_ast.execution.runner import Played, Runner
@@ -47,8 +45,7 @@ class Pool:
             raise
 
     def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
-        horizons = np.full(len(trials), self._world.horizon) if trials.horizons is None else trials.horizons
-        ledger = Ledger(np.clip(horizons, 1, self._world.horizon), budget)
+        ledger = Ledger(trials.longest(self._world), budget)
         # An adversary may keep notes on its batch, so each worker gets its own, unless it cannot be copied.
         idle = [(self._workers[0], trials)]
         # One that cannot waits on a service, which answers a whole batch at once.
@@ -125,6 +122,5 @@ def unplayed(world: World, trials: Trials) -> Episodes:
     """Records that stand for trials of which nothing came back."""
     episodes = Episodes.blank(len(trials), world.horizon, world.actors)
     episodes.starts[:], episodes.seeds[:], episodes.endings[:] = trials.starts, trials.seeds, Ending.ABANDONED
-    if trials.horizons is not None:
-        episodes.horizons[:] = np.clip(trials.horizons, 1, world.horizon)
+    episodes.horizons[:] = trials.longest(world)
     return episodes

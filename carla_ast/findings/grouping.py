@@ -15,6 +15,7 @@ from carla_ast.findings.sentences import describe
 from carla_ast.judging.rulebook import Rulebook
 from carla_ast.results.summary import Finding
 from carla_ast.scenario.world import World
+from carla_ast.support.units import KMH
 
 _MOST_CAUSES = 4
 _LEAST_SHARE = 0.03  # of the failures, for a later cause to be more than noise
@@ -32,12 +33,8 @@ class FailureGroup:
     @property
     def worst_impact_speed(self) -> float:
         """0 for a rule that is broken without a contact."""
-        ends_in_contact = [
-            entry.judgement["impact_speed"]
-            for entry in self.members
-            if entry.record.struck[0] and entry.record.struck[0] == entry.violation_of(self.rule).actor
-        ]
-        return max(ends_in_contact, default=0.0)
+        struck = [one for one in self.members if 0 < one.violation_of(self.rule).actor == one.record.struck[0]]
+        return max((entry.judgement["impact_speed"] for entry in struck), default=0.0)
 
     def example(self) -> Entry:
         return self.members[int(self.oddness(self.members).argmin())]
@@ -101,7 +98,7 @@ def _by_cause(collisions: FailureGroup, reactions: Reactions) -> list[FailureGro
     if swerved.any():
         steered = [failures[row] for row in np.flatnonzero(swerved)]
         groups.append(FailureGroup(world, COLLISION, (), "Steered into someone or something beside its path.", steered))
-    groups.sort(key=lambda group: -len(group.members))
+    groups.sort(key=lambda group: (-round(group.worst_impact_speed / KMH), -len(group.members)))
     if waiting.any():
         sentence = "Did not stop in time, in other circumstances." if groups else collisions.sentence
         groups.append(FailureGroup(world, COLLISION, (), sentence, [failures[row] for row in np.flatnonzero(waiting)]))

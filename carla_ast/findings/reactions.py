@@ -1,6 +1,5 @@
 """How the planner answered in the frames where it was time to brake."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from carla_ast.actors.geometry import extents
 from carla_ast.episodes import Episodes
 from carla_ast.features.describing import describe, describe_further
 from carla_ast.features.table import FEATURES, NAMES, NOT_NOW, as_matrix
-from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_travel
+from carla_ast.judging.careful_driver import STOPPED, careful_driver, stopping_distance
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, YAW, Array, Stage
 from carla_ast.support.compiled import kernel
@@ -37,7 +36,7 @@ def due_frames(world: World, episodes: Episodes) -> DueFrames:
     most = episodes.steps.sum() * (world.actors - 1)
     answers, features = np.empty(most, _ANSWER), np.empty(most + 1, FEATURES)
     count = _list_due(world.stage, episodes, answers, features)
-    return DueFrames(*(answers[name][:count] for name in DueFrames._fields[:-1]), as_matrix(features[:count]))
+    return DueFrames._make([*(answers[name][:count] for name in DueFrames._fields[:-1]), as_matrix(features[:count])])
 
 
 class Reactions:
@@ -58,6 +57,7 @@ def _list_due(stage: Stage, episodes: Episodes, answers: Array, features: Array)
     """The last record of `features` is worked in."""
     count, own = 0, features[-1]
     for row in range(len(episodes.steps)):
+        driver = careful_driver(stage, episodes.seeds[row])
         for actor in range(1, len(stage.bodies)):
             for step in range(episodes.steps[row]):
                 describe(stage, episodes, row, step, actor, own)
@@ -66,11 +66,11 @@ def _list_due(stage: Stage, episodes: Episodes, answers: Array, features: Array)
                     continue
                 room = own.gap - extents(stage.bodies[actor], episodes.states[row, step, actor, YAW])[0]
                 approach = own.ego_speed - max(own.along, 0.0)
-                if approach < STOPPED or room > careful_travel(own.ego_speed, math.inf, FULL_BRAKE)[0]:
+                if approach < STOPPED or room > stopping_distance(driver, own.ego_speed):
                     continue
                 answer, asked = answers[count], episodes.commands[row, step, EGO, 0]
                 answer.rows, answer.actors, answer.accelerations = row, actor, asked
-                answer.heeded = -asked >= _ENOUGH * min(approach**2 / (2 * max(room, 1e-3)), FULL_BRAKE)
+                answer.heeded = -asked >= _ENOUGH * min(approach**2 / (2 * max(room, 1e-3)), driver.brake)
                 features[count] = own
                 count += 1
     return count

@@ -1,11 +1,12 @@
-"""Who drove or steered into whom."""
+"""Who drove or steered into whom, and who passed whom."""
 
-from carla_ast.actors.geometry import extents, is_visible, rotate, separation
+from carla_ast.actors.geometry import extents, is_visible, rotate, separation, speed
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.state import EGO, HEADING, VS, VX, VY, YAW, Array, D, S, X, Y
 from carla_ast.support.compiled import kernel
 
-NOT_STEERED = -1
+NOT_STEERED = NOT_PASSED = -1
+_MOVING = 0.01  # m/s
 _END_ON = 0.7  # the share of the contact's normal that lies along the ego, at its front or its rear
 _LEAST_SWERVE = 0.5  # m
 _LEAST_DRIFT = 0.05  # m/s across the road; anything slower is keeping the lane
@@ -28,6 +29,36 @@ def drove_into(contact: Array, bodies: Array, actor: int) -> bool:
     own_closing = contact[EGO, VX] * nx + contact[EGO, VY] * ny
     others_closing = -(contact[actor, VX] * nx + contact[actor, VY] * ny)
     return ahead > _END_ON or own_closing > max(STOPPED, others_closing)
+
+
+@kernel
+def crept_into(contact: Array, bodies: Array, actor: int, standing_speed: float) -> bool:
+    """Whether an ego that has all but stopped still moves into someone who stands, and does the closing."""
+    _, nx, ny = _normal(contact, bodies, actor)
+    own_closing = contact[EGO, VX] * nx + contact[EGO, VY] * ny
+    others_closing = -(contact[actor, VX] * nx + contact[actor, VY] * ny)
+    return speed(contact[actor]) < standing_speed and own_closing > max(_MOVING, others_closing)
+
+
+@kernel
+def level_frame(frames: Array, bodies: Array, actor: int) -> int:
+    """The frame since which the ego's bumper has been level with the actor or past it; else NOT_PASSED."""
+    for index in range(len(frames) - 1, -1, -1):
+        if frames[index, actor, S] - frames[index, EGO, S] > bodies[EGO].half_length:
+            return index + 1 if index + 1 < len(frames) else NOT_PASSED
+    return NOT_PASSED
+
+
+@kernel
+def passing_frame(frames: Array, bodies: Array, actor: int) -> int:
+    """The last frame with the actor ahead of the bumper, if it was the ego that then drew level; else NOT_PASSED."""
+    for index in range(len(frames) - 1, -1, -1):
+        ego, other = frames[index, EGO], frames[index, actor]
+        if speed(ego) < STOPPED:
+            break
+        if other[S] - ego[S] > bodies[EGO].half_length:
+            return index if frames[min(index + 1, len(frames) - 1), EGO, VS] > -other[VS] else NOT_PASSED
+    return NOT_PASSED
 
 
 @kernel

@@ -8,7 +8,7 @@ from carla_ast.support.units import kmh
 
 ACQUITTALS = {
     "unavoidable": "a careful driver would have hit too",
-    "side": "the car was hit in the side or rear",
+    "side": "someone ran into the side or rear of a car that was rightly passing",
     "stopped": "the car had already stopped",
 }
 
@@ -22,6 +22,9 @@ def describe_contact(judgement: Record) -> str:
     if verdict != Verdict.AVOIDABLE:
         return f"Collision at {speed}, not counted: {ACQUITTALS[verdict.label]}."
     margin = judgement["margin"]
+    if margin <= 0:
+        gently = kmh(judgement["careful_impact_speed"])
+        return f"Collision at {speed}. A careful driver would have slowed to {gently} by then."
     spare = f", with {margin:.{1 if margin >= 0.1 else 2}f} m to spare" if math.isfinite(margin) else ""
     return f"Collision at {speed}. A careful driver would have avoided it{spare}."
 

@@ -7,10 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from carla_ast.actors.geometry import clip
 from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
+from carla_ast.judging.kinds import SPEED_BIN, SPEEDS
 from carla_ast.scenario.world import World
 from carla_ast.state import Array, Record
+from carla_ast.support.compiled import kernel
 from carla_ast.support.strict import Strict
 
 # A Violation's numbers. The rule is broken where `margin` is above 0. Below 0 it says how near the episode came.
@@ -18,6 +21,7 @@ ASSESSMENT = np.dtype(
     [("actor", "i8"), ("onset", "f8"), ("end", "f8"), ("margin", "f8"), ("cell", "i8"), ("value", "f8")]
 )
 WORST = -20.0  # the fitness of an episode that came nowhere near
+ROUNDING = 1e-9  # s by which times that are meant to be equal may differ
 
 
 class Rule(Strict):
@@ -49,6 +53,12 @@ class Rule(Strict):
         assessments = self.assess(world, episodes, judgements)
         margins = assessments["margin"]
         return assessments["cell"], np.where(margins > 0, 2.0 - np.exp(-np.abs(margins)), np.maximum(margins, WORST))
+
+
+@kernel
+def speed_cell(own_speed: float) -> int:
+    """For a rule that tells its violations apart by a speed."""
+    return int(clip(own_speed / SPEED_BIN, 0.0, SPEEDS - 1.0))
 
 
 def blank_assessments(count: int) -> Array:

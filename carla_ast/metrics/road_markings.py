@@ -1,9 +1,6 @@
 """The road markings that the ego disregards: the metric `rule_violations`, which has no part in any verdict."""
 
-import functools
-
 import numpy as np
-import shapely
 
 from carla_ast.actors.geometry import extents, speed
 from carla_ast.episodes import Episodes
@@ -21,19 +18,8 @@ def broken_rules(world: World, episodes: Episodes) -> Array:
     edges = world.road.lane_edges(own_way=True)
     oncoming = np.array([(lane.d, lane.width / 2) for lane in lanes if lane.oncoming]).reshape(-1, 2)
     broken = np.zeros((episodes.size, len(RULES)), dtype=bool)
-    _check(world.stage, episodes, min(edges), max(edges), oncoming, _crosswalk_spans(world), broken)
+    _check(world.stage, episodes, min(edges), max(edges), oncoming, world.road.crosswalk_spans, broken)
     return broken
-
-
-@functools.lru_cache(maxsize=1)
-def _crosswalk_spans(world: World) -> Array:
-    """[crosswalks, 2]: where the route enters and leaves each one that it passes over."""
-    if not world.road.crosswalks:
-        return np.zeros((0, 2))
-    route = shapely.LineString(world.road.route)
-    pieces = shapely.get_parts([route & shapely.MultiPoint(each).convex_hull for each in world.road.crosswalks])
-    spans = [shapely.line_locate_point(route, shapely.points(piece.coords)) for piece in pieces if not piece.is_empty]
-    return world.road.first_s + np.array([(span.min(), span.max()) for span in spans]).reshape(-1, 2)
 
 
 @kernel

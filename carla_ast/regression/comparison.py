@@ -1,13 +1,15 @@
 """Planners, or versions of one, side by side."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
+from carla_ast.results.outcome import Outcome, outcome_of
+from carla_ast.results.summary import Finding
 from carla_ast.storage.run_folder import Run
+from carla_ast.support.units import KMH
 
 CONFIDENCE = 0.95
 
@@ -27,10 +29,12 @@ class Estimate:
 
 
 MEASURES: dict[str, Callable[[Run], float | None]] = {
-    "Kinds of avoidable failure": lambda run: run.summary.kinds,
-    "Avoidable failures": lambda run: run.summary.verdicts.get("avoidable", 0),
+    "Avoidable collisions": lambda run: run.summary.verdicts.get("avoidable", 0),
+    "Kinds of them": lambda run: run.summary.kinds,
     "Steps to the first": lambda run: min(run.summary.discoveries, default=None),
-    "Worst impact, km/h": lambda run: max((3.6 * one.judgement["impact_speed"] for one in run.failures), default=None),
+    "Worst impact, km/h": lambda run: max(
+        (one.judgement["impact_speed"] / KMH for one in run.failures if one.contact_blamed), default=None
+    ),
     "Planner faults": lambda run: run.summary.planner_faults,
 }
 
@@ -49,26 +53,35 @@ class Contender:
         return {name: _estimate([one for one in each if one is not None]) for name, each in values.items()}
 
     @property
-    def kinds(self) -> set[int]:
-        """Found on any seed."""
-        return {entry.kind for run in self.runs for entry in run.failures}
+    def outcome(self) -> Outcome:
+        return outcome_of(bool(self.broken), self.doubts)
 
-    def change_from(self, baseline: "Contender") -> Estimate:
-        """In kinds of avoidable failure, with Welch's interval."""
-        ours, theirs = (np.array([run.summary.kinds for run in one.runs], dtype=float) for one in (self, baseline))
-        change = float(ours.mean() - theirs.mean())
-        if min(len(ours), len(theirs)) < 2:
-            return Estimate(change)
-        shares = [(each.var(ddof=1) / len(each), len(each) - 1) for each in (ours, theirs)]
-        variance = sum(share for share, _ in shares)
-        freedom = variance**2 / sum(share**2 / count for share, count in shares) if variance else 1.0
-        return _around(change, variance, freedom)
+    @property
+    def doubts(self) -> list[str]:
+        return list(dict.fromkeys(doubt for run in self.runs for doubt in run.summary.doubts))
 
-    def verdict_against(self, baseline: "Contender") -> str:
-        change = self.change_from(baseline)
-        if change.low is None or change.high is None:
-            return "needs two seeds each"
-        return "fewer kinds" if change.high < 0 else "more kinds" if change.low > 0 else "no clear difference"
+    @property
+    def broken(self) -> list[str]:
+        """The rules of its findings on any seed, the most harmful first."""
+        return list(dict.fromkeys(finding.rule for finding in self.findings))
+
+    @property
+    def judged(self) -> set[str]:
+        """The rules that were in force on every seed."""
+        return set.intersection(*(set(run.summary.violations) for run in self.runs))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """For each rule, those of the seed on which most episodes broke it, as seeds word them differently."""
+        rules = dict.fromkeys(rule for run in self.runs for rule in run.summary.violations)
+        worst = {rule: max(self.runs, key=lambda run: run.summary.violations.get(rule, 0)) for rule in rules}
+        return [finding for rule, run in worst.items() for finding in run.summary.findings if finding.rule == rule]
+
+    def standing(self, rule: str) -> str:
+        seeds = sum(any(finding.rule == rule for finding in run.summary.findings) for run in self.runs)
+        if seeds:
+            return "broken" + f" on {seeds} of {len(self.runs)} seeds" * (len(self.runs) > 1)
+        return "not in force" if rule not in self.judged else "inconclusive" if self.doubts else "not found broken"
 
 
 @dataclass(frozen=True)
@@ -76,16 +89,37 @@ class Comparison:
     contenders: list[Contender]  # the first is the baseline
     caveats: list[str]  # sentences on what makes the comparison uneven
 
+    @property
+    def rules(self) -> list[str]:
+        return list(
+            dict.fromkeys(rule for one in self.contenders for run in one.runs for rule in run.summary.violations)
+        )
+
+    def verdict_on(self, contender: Contender) -> str:
+        """Against the baseline. It is better only if, searched alike, it keeps a rule more and breaks none anew."""
+        baseline = self.contenders[0]
+        anew = [rule for rule in contender.broken if rule in baseline.judged and rule not in baseline.broken]
+        gone = [rule for rule in baseline.broken if rule in contender.judged and rule not in contender.broken]
+        if contender.doubts:
+            return f"cannot tell. {contender.doubts[0]}"
+        if baseline.doubts:
+            return "cannot tell, since the baseline's own search is in doubt"
+        if self.caveats:
+            return "cannot tell, since the runs were not searched alike"
+        if anew:
+            return f"{'no gain' if gone else 'worse'}: it now breaks {', '.join(anew)}"
+        if gone:
+            still = f"; it still breaks {', '.join(contender.broken)}" * bool(contender.broken)
+            return f"better: {', '.join(gone)} no longer found broken{still}"
+        return f"breaks the same rules: {', '.join(contender.broken)}" if contender.broken else "as clear"
+
 
 def _estimate(values: Sequence[float]) -> Estimate | None:
     if len(values) < 2:
         return Estimate(float(values[0])) if values else None
-    return _around(float(np.mean(values)), float(np.var(values, ddof=1)) / len(values), len(values) - 1, least=0.0)
-
-
-def _around(mean: float, variance: float, freedom: float, least: float = -math.inf) -> Estimate:
-    reach = float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom)) * math.sqrt(variance)
-    return Estimate(mean, max(least, mean - reach), mean + reach)
+    mean, error = float(np.mean(values)), float(stats.sem(values))
+    reach = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1)) * error
+    return Estimate(mean, max(0.0, mean - reach), mean + reach)
 
 
 def _figure(value: float) -> str:

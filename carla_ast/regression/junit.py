@@ -1,4 +1,4 @@
-"""A check's result as JUnit XML, with a test case for each stored failure."""
+"""A check's result as JUnit XML: a test case for its outcome, and one for each stored failure."""
 
 import re
 from pathlib import Path
@@ -8,23 +8,37 @@ from carla_ast.regression.cases import CheckResult, Status
 from carla_ast.support.atomic import replacing
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  # a planner's log may hold colour codes
+_TAGS = {Status.FAILING: "failure", Status.CHANGED: "failure", Status.FAULT: "error", Status.UNSETTLED: "skipped"}
+_OUTCOME_TAGS = {"failures": "failure", "inconclusive": "error"}
 
 
 def write_junit(result: CheckResult, suite_name: str, path: Path) -> None:
-    counts, root = result.counts, ElementTree.Element("testsuites")
-    errors = counts[Status.FAULT]
-    totals = {"tests": counts.total(), "failures": counts.total() - counts[Status.FIXED] - errors, "errors": errors}
-    suite = ElementTree.SubElement(root, "testsuite", {key: str(value) for key, value in totals.items()})
-    suite.set("name", _text(suite_name))
+    root, summary = ElementTree.Element("testsuites"), result.summary
+    suite = ElementTree.SubElement(root, "testsuite", name=_text(suite_name))
+    ElementTree.SubElement(
+        ElementTree.SubElement(suite, "properties"), "property", name="outcome", value=result.outcome
+    )
+    reasons = [*(f"{finding.rule}: {finding.sentence}" for finding in summary.findings), *summary.doubts]
+    _add(suite, "carla-ast check", "outcome", _OUTCOME_TAGS.get(result.outcome), result.outcome, "\n".join(reasons))
     for case in result.cases:
-        test = ElementTree.SubElement(suite, "testcase", classname=_text(case.finding), name=f"episode {case.episode}")
-        if case.status != Status.FIXED:
-            tag = "error" if case.status == Status.FAULT else "failure"
-            ElementTree.SubElement(test, tag, message=case.status.value).text = _text(case.detail)
+        _add(suite, case.finding, f"episode {case.episode}", _TAGS.get(case.status), case.status.value, case.detail)
+    for total, path_in_suite in (
+        ("tests", ""),
+        ("failures", "/failure"),
+        ("errors", "/error"),
+        ("skipped", "/skipped"),
+    ):
+        suite.set(total, str(len(suite.findall(f"testcase{path_in_suite}"))))
     ElementTree.indent(root)
     with replacing(path) as draft:
         path.parent.mkdir(parents=True, exist_ok=True)
         ElementTree.ElementTree(root).write(draft, encoding="utf-8", xml_declaration=True)
+
+
+def _add(suite: ElementTree.Element, group: str, name: str, tag: str | None, message: str, detail: str) -> None:
+    test = ElementTree.SubElement(suite, "testcase", classname=_text(group), name=name)
+    if tag:
+        ElementTree.SubElement(test, tag, message=message).text = _text(detail)
 
 
 def _text(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A small search around stored failures that no longer replay, since arriving a moment later is no fix."""
+"""A small search around stored contacts that no longer replay, since arriving a moment later is no fix."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ class Neighbourhoods:
 
     def __init__(self, world: World, stored: Episodes, replayed: Episodes, rng: np.random.Generator) -> None:
         self._world, self._stored, self._rng = world, stored, rng
-        self._recorded = replay_trials(stored)
+        self._recorded = replay_trials(world, stored)
         self._starts, self._commands = stored.starts.copy(), self._recorded.parameters.copy()
         everyone = np.arange(stored.size)
         self._misses, self._aimed = self._miss(replayed, everyone), self._aim(replayed, everyone)
@@ -41,8 +41,11 @@ class Neighbourhoods:
         starts[aimed], commands[aimed] = self._aimed[cases], self._recorded.parameters[cases]
         starts = starts.clip(world.start_low, world.start_high)
         horizons = self._stored.steps[owners] + round(_OVERTIME / world.scenario.step)
-        results = play(Trials(self._recorded.adversary, starts, self._stored.seeds[owners], commands, horizons))
-        self._aimed[cases] = self._aim(results.episodes.take(aimed), cases)
+        results = play(
+            Trials(self._recorded.adversary, starts, self._stored.seeds[owners], commands, horizons, overtime=True)
+        )
+        owners, played = owners[: results.episodes.size], results.episodes.take(aimed)  # the budget may have ended
+        self._aimed[cases[: played.size]] = self._aim(played, cases[: played.size])
         misses = self._miss(results.episodes, owners)
         misses[results.judgements["verdict"] == Verdict.UNAVOIDABLE] = np.inf  # no nearer to the planner's fault
         for row, case in enumerate(owners):

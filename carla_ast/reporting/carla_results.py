@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 from urllib.parse import quote
 
+from carla_ast.entries import COLLISION
 from carla_ast.storage.validation_file import Check
 
 _MODES = {"replay": "Recorded path", "policy": "Policy in the loop"}
@@ -18,10 +19,12 @@ def badge(checks: list[Check], finding: int) -> str:
 
 
 def describe_check(check: Check) -> dict[str, Any]:
-    verdicts = Counter(attempt.verdict for attempt in check.attempts)
     result = "reproduced" if check.reproduced else "not reproduced" if check.attempts else "not played"
-    details = [f"Avoidable in {verdicts.pop('avoidable', 0)} of {len(check.attempts)} attempts"] * bool(check.attempts)
-    details += [f"{'no collision' if name == 'none' else name} in {number}" for name, number in verdicts.items()]
+    others = Counter(attempt.verdict for attempt in check.attempts if check.rule not in attempt.rules)
+    tried = len(check.attempts)
+    details = [f"Broke {check.rule} in {tried - others.total()} of {tried} attempts"] * bool(tried)
+    if check.rule == COLLISION:
+        details += [f"{'no collision' if name == 'none' else name} in {number}" for name, number in others.items()]
     errors = [attempt.adversary_error for attempt in check.attempts if attempt.adversary_error is not None]
     if errors:
         details.append(f"the adversary kept within {max(errors):.2f} m (RMS) of its path in the twin")

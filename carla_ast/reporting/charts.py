@@ -3,7 +3,7 @@
 import html
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from carla_ast.reporting.scenery import COLOURS
 from carla_ast.results.summary import Summary
 from carla_ast.state import D, S
 from carla_ast.storage.run_folder import Run
-
-if TYPE_CHECKING:
-    from carla_ast.regression.comparison import Estimate
 
 Chart = dict[str, Any]
 
@@ -46,27 +43,6 @@ def training_chart(values: list[float]) -> Chart:
     x, y = np.transpose([stretch.mean(axis=0) for stretch in np.array_split(points, min(len(values), _CURVE_POINTS))])
     trace = _line(rounded(x, 1), rounded(y, 6), "", color=COLOURS["ego"]) | {"mode": "lines+markers"}
     return titled_chart([trace | {"marker": {"size": 4}}], "in order of training", "")
-
-
-def estimates_chart(name: str, estimates: dict[str, "Estimate | None"]) -> Chart:
-    """A bar for each label, with its interval."""
-    means, lows, highs = (
-        np.array([getattr(each, field, None) for each in estimates.values()], float)
-        for field in ("mean", "low", "high")
-    )
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": rounded(means),
-        "y": list(range(len(estimates))),
-        "error_x": {"array": rounded(highs - means), "arrayminus": rounded(means - lows), "color": COLOURS["ink"]},
-        "marker": {"color": [_SERIES_COLOURS[index % len(_SERIES_COLOURS)] for index in range(len(estimates))]},
-        "opacity": 0.75,
-        "hoverinfo": "x",
-    }
-    chart, labels = titled_chart([trace], name, ""), [_label(label) for label in estimates]
-    chart["layout"]["yaxis"] = {"tickvals": trace["y"], "ticktext": labels, "autorange": "reversed", "ticks": "outside"}
-    return chart
 
 
 def paths_chart(run: Run) -> Chart:

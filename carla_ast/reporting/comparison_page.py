@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from carla_ast.regression.comparison import CONFIDENCE, MEASURES, Comparison
+from carla_ast.regression.comparison import CONFIDENCE, Comparison
 from carla_ast.reporting import charts
 from carla_ast.reporting.page import write_page
 from carla_ast.storage.run_folder import Run
@@ -12,12 +12,9 @@ from carla_ast.storage.run_writer import REPORT_NAME
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:
-    contenders, headline = comparison.contenders, next(iter(MEASURES))
-    measures = [one.measures for one in contenders]
-    kinds = {one.label: each[headline] for one, each in zip(contenders, measures, strict=True)}
+    contenders = comparison.contenders
     figures = {
-        "kinds": charts.estimates_chart(headline.lower(), kinds),
-        "discovery": charts.discovery_chart({one.label: [run.summary for run in one.runs] for one in contenders}),
+        "discovery": charts.discovery_chart({one.label: [run.summary for run in one.runs] for one in contenders})
     }
 
     def link(run: Run) -> str | None:
@@ -30,7 +27,8 @@ def write_comparison(comparison: Comparison, path: Path) -> None:
         {"charts": figures},
         contenders=contenders,
         caveats=comparison.caveats,
-        measures=measures,
+        measures=[one.measures for one in contenders],
+        comparison=comparison,
         confidence=f"{CONFIDENCE:.0%}",
         link=link,
     )

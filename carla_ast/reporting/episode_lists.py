@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from carla_ast.entries import Entry
 from carla_ast.judging.contact_words import ACQUITTALS
 from carla_ast.results.summary import Fault, Finding
@@ -22,7 +24,9 @@ def episode_lists(run: Run) -> list[EpisodeList]:
     found = [EpisodeList("finding", each.sentence, _members(run, each), each) for each in run.summary.findings]
     found += [*_faults(run), _near_misses(run)]
     for verdict, reason in ACQUITTALS.items():
-        entries = [entry for entry in run.entries.values() if entry.verdict.label == verdict]
+        entries = [
+            entry for entry in run.entries.values() if entry.verdict.label == verdict and not entry.contact_blamed
+        ]
         found.append(EpisodeList("acquittal", f"{verdict.capitalize()}: {reason}", entries))
     return [listing for listing in found if listing.entries]
 
@@ -43,4 +47,6 @@ def _faults(run: Run) -> list[EpisodeList]:
 def _members(run: Run, group: Finding | Fault) -> list[Entry]:
     """The example, and then the hardest impacts."""
     entries = [run.entries[episode] for episode in group.episodes if episode in run.entries]
-    return sorted(entries, key=lambda entry: (entry.episode != group.example, -entry.judgement["impact_speed"]))
+    return sorted(
+        entries, key=lambda entry: (entry.episode != group.example, -np.nan_to_num(entry.judgement["impact_speed"]))
+    )

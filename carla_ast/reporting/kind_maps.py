@@ -38,7 +38,7 @@ _VEHICLE_AXES: Axes = {
 
 def kind_maps(run: Run) -> list[Chart]:
     """Two views of each grid of kinds. A square counts its kinds, and names the episode with the hardest impact."""
-    failures = sorted(run.failures, key=lambda entry: entry.judgement["impact_speed"])
+    failures = sorted(run.collisions, key=lambda entry: entry.judgement["impact_speed"])
     maps = []
     for vehicles, axes in ((False, _PEDESTRIAN_AXES), (True, _VEHICLE_AXES)):
         if entries := [entry for entry in failures if is_vehicle_kind(entry.kind) == vehicles]:

@@ -1,4 +1,4 @@
-"""The paths that ended in an avoidable failure, in the road frame."""
+"""The paths that ended in an avoidable collision, in the road frame."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def struck_track(entry: Entry) -> Array:
 
 def sampled_tracks(run: Run) -> list[Array]:
     """For an even sample of the failures."""
-    failures = run.failures
+    failures = run.collisions
     return [struck_track(entry) for entry in failures[:: -(-len(failures) // MOST_PATHS) or 1]]
 
 

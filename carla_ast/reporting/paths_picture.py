@@ -21,7 +21,7 @@ def draw_paths(run: Run, path: Path) -> None:
     others = [entry for entry in run.entries.values() if entry.verdict not in (Verdict.NONE, Verdict.AVOIDABLE)]
     if others:
         lines = [struck_track(entry)[:, [S, D]] for entry in others]
-        axes.add_collection(LineCollection(lines, colors="0.7", linestyles="dotted", label="not the planner's fault"))
+        axes.add_collection(LineCollection(lines, colors="0.7", linestyles="dotted", label="not avoidable"))
     if tracks:
         pieces, speeds = in_pieces(tracks)
         coloured = LineCollection(list(pieces[..., [S, D]]), array=speeds, cmap="viridis_r", linewidths=1)
@@ -30,7 +30,7 @@ def draw_paths(run: Run, path: Path) -> None:
         axes.scatter(ends[:, S], ends[:, D], c="crimson", marker="x", s=18, zorder=3, label="avoidable collision")
     _draw_lanes(run, axes)
     settings = run.summary.settings
-    title = f"{settings.sut} in {settings.scenario}: {run.summary.kinds:,} kinds of avoidable failure"
+    title = f"{settings.sut} in {settings.scenario}: {run.summary.kinds:,} kinds of avoidable collision"
     axes.set_title(title, parse_math=False)
     axes.set(xlabel="along the road (m); the ego comes from the left", ylabel="across the road (m)")
     if tracks or others:

@@ -1,19 +1,19 @@
 """An episode as the page and the videos show it: its frames, the signals beside them, and the careful driver."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.entries import Verdict
-from carla_ast.episodes import Episodes
-from carla_ast.judging.careful_driver import careful_travel, time_to_slow
-from carla_ast.judging.judge import careful_brake
+from carla_ast.entries import Entry, Verdict
+from carla_ast.judging.careful_driver import careful_driver, careful_travel, time_to_slow
 from carla_ast.metrics.episode_metrics import time_to_collision
 from carla_ast.metrics.rss import rss_timeline
 from carla_ast.reporting.scenery import on_road
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, HEADING, VD, VS, VX, VY, Array, D, Record, S, X, Y
+from carla_ast.storage.tables import joined_records
 
 _GHOST_STEP = 0.1  # s
 
@@ -37,23 +37,29 @@ class Playback(NamedTuple):
     dangerous: Array
     improper: Array
     climax: int  # the last frame with the least time to collision
-    focus: int  # the actor that was struck, or else that the ego was then heading for
+    focus: int  # the actor that was struck or wronged, or else that the ego was then heading for
     heading: float  # of the road there; views turn this to the right
     ghost: Ghost | None
 
 
-def playbacks(world: World, records: Episodes, judgements: Array) -> list[Playback]:
+def playbacks(world: World, entries: Sequence[Entry]) -> list[Playback]:
+    records = joined_records(world, entries)
     ttc, (dangerous, improper) = time_to_collision(world, records), rss_timeline(records)
     shown = []
-    for row in range(records.size):
+    for row, entry in enumerate(entries):
         frames, end = records.frames(row), records.steps[row] + 1
         poses, times = frames[..., [X, Y, HEADING]], records.times[row, :end]
         poses[..., 2] = np.unwrap(poses[..., 2], axis=0)
         speeds = np.hypot(frames[..., VX], frames[..., VY])
         climax = end - 1 - int(ttc[row, :end][::-1].argmin())
-        focus = int(records.struck[row]) or _nearest(frames[climax], np.nan_to_num(ttc[row, climax], posinf=0.0))
+        concerned = next((violation.actor for violation in entry.violations if violation.actor), 0)
+        focus = (
+            int(records.struck[row])
+            or concerned
+            or _nearest(frames[climax], np.nan_to_num(ttc[row, climax], posinf=0.0))
+        )
         heading = on_road(world, frames[climax, EGO, [S]], 0.0)[0, HEADING]
-        ghost = _ghost(world, frames, times, focus, records.seeds[row], judgements[row])
+        ghost = _ghost(world, frames, times, focus, records.seeds[row], entry.judgement)
         signals = records.commands[row, : end - 1, EGO, 0], ttc[row, :end], dangerous[row, :end], improper[row, :end]
         shown.append(Playback(times, frames, poses, speeds, *signals, climax, focus, heading, ghost))
     return shown
@@ -71,10 +77,12 @@ def _ghost(world: World, frames: Array, times: Array, struck: int, seed: int, ju
     first = np.searchsorted(times, onset)
     ego = frames[first, EGO]
     if math.isnan(judgement["swerve"]):
-        speed, brake = math.hypot(ego[VX], ego[VY]), careful_brake(world.stage, seed)
-        duration = time_to_slow(speed, 0.0, brake)
+        speed, driver = judgement["careful_speed"], careful_driver(world.stage, seed)
+        if math.isnan(speed):  # in a run of format 1 the driver that gave the verdict took the ego's speed, and held it
+            speed, driver = math.hypot(ego[VX], ego[VY]), driver._replace(coasting=0.0)
+        duration = time_to_slow(driver, speed, 0.0)
         elapsed = np.linspace(0.0, duration, math.ceil(duration / _GHOST_STEP) + 1)
-        distances, speeds = np.transpose([careful_travel(speed, each, brake) for each in elapsed.tolist()])
+        distances, speeds = np.transpose([careful_travel(driver, speed, each) for each in elapsed.tolist()])
     else:  # it keeps the ego's pace, and only holds its line
         elapsed, distances, speeds = times[first:] - onset, frames[first:, EGO, S] - ego[S], frames[first:, EGO, VS]
     last, beyond = frames[-1, struck], np.maximum(onset + elapsed - times[-1], 0.0)

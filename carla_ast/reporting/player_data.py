@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from carla_ast.actors.classes import KIND_NAMES
-from carla_ast.entries import JUDGEMENT, Entry, Verdict
+from carla_ast.entries import Entry, Verdict
 from carla_ast.judging.contact_words import describe_contact, describe_reaction
 from carla_ast.reporting.carla_results import describe_check
 from carla_ast.reporting.episode_lists import EpisodeList
@@ -26,9 +26,11 @@ MOST_POSES = 300_000  # frames times actors, over all episodes; it keeps the pag
 
 def player_data(run: Run, lists: list[EpisodeList], checks: list[Check]) -> dict[str, Any]:
     world, chosen = run.world, _within_size(lists)
-    judgements = np.array([entry.judgement for entry in chosen.values()], JUDGEMENT)
-    shown = playbacks(world, run.records(chosen.values()), judgements)
-    findings = {episode: finding for finding in run.summary.findings for episode in finding.episodes}
+    shown = playbacks(world, list(chosen.values()))
+    findings = defaultdict(list)
+    for finding in run.summary.findings:
+        for episode in finding.episodes:
+            findings[episode].append(finding)
     in_carla = defaultdict(list)
     for check in checks:
         in_carla[check.episode].append(describe_check(check))
@@ -42,6 +44,7 @@ def player_data(run: Run, lists: list[EpisodeList], checks: list[Check]) -> dict
         "lists": [
             {
                 "title": listing.title,
+                "rule": listing.finding and listing.finding.rule,
                 "stored": len(listing.entries),
                 "episodes": [entry.episode for entry in listing.entries if entry.episode in chosen],
             }
@@ -49,7 +52,8 @@ def player_data(run: Run, lists: list[EpisodeList], checks: list[Check]) -> dict
         ],
         "episodes": {
             entry.episode: _motion(entry, playback)
-            | _words(run, entry, findings.get(entry.episode))
+            | _words(run, entry, None)
+            | {"byRule": {one.rule: _under_rule(run, entry, one, playback) for one in findings[entry.episode]}}
             | {"carla": in_carla[entry.episode]}
             for entry, playback in zip(chosen.values(), shown, strict=True)
         },
@@ -91,6 +95,8 @@ def _motion(entry: Entry, playback: Playback) -> dict[str, Any]:
         "heading": rounded(playback.heading, 4),
         "contact": entry.verdict != Verdict.NONE,
         "onset": rounded(entry.judgement["onset_time"], 3),
+        "until": rounded(playback.times[-1], 3),
+        "onsetName": "hazard",
         "braked": rounded(entry.judgement["brake_time"], 3),
         "ghost": ghost
         and {
@@ -102,6 +108,18 @@ def _motion(entry: Entry, playback: Playback) -> dict[str, Any]:
     }
 
 
+def _under_rule(run: Run, entry: Entry, finding: Finding, playback: Playback) -> dict[str, Any]:
+    """What the page shows in place of the episode's own fields, while it is played as one of this finding."""
+    violation = entry.violation_of(finding.rule)
+    view = _words(run, entry, finding) | {"outcome": violation.account}
+    if violation.actor and violation.actor == entry.record.struck[0]:
+        return view
+    focus, end = violation.actor or playback.focus, rounded(violation.end, 3)
+    view |= {"onset": rounded(violation.onset, 3), "until": end, "opensAt": end, "onsetName": finding.rule}
+    view |= {"focus": focus, "otherSpeed": rounded(playback.speeds[:, focus])}
+    return view | {"reaction": "", "braked": None, "ghost": None}
+
+
 def _over_steps(values: Array) -> Any:
     """A value for each frame, which holds until the next."""
     return rounded(np.append(values, values[-1] if len(values) else np.nan))
@@ -111,12 +129,13 @@ def _words(run: Run, entry: Entry, finding: Finding | None) -> dict[str, Any]:
     label = f"Episode {entry.episode}"
     if entry.verdict != Verdict.NONE:
         label += f", {kmh(entry.judgement['impact_speed'])}"
-    elif entry.near_miss:
+    elif entry.near_miss and not finding:
         label += f", TTC {entry.judgement['near_miss_ttc']:.2f} s"
     failed = f"The planner failed at {entry.record.times[0, -1]:.1f} s."
     return {
         "label": f"{label} (simplest)" if finding and finding.example == entry.episode else label,
         "outcome": failed if entry.fault else describe_contact(entry.judgement),
+        "also": " ".join(each.account for each in entry.violations if not finding or each.rule != finding.rule),
         "reaction": describe_reaction(entry.judgement),
         "fault": entry.fault,
         "commands": _commands(run, entry, finding),

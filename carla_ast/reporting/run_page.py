@@ -10,6 +10,7 @@ from carla_ast.reporting.kind_maps import kind_maps
 from carla_ast.reporting.page import write_page
 from carla_ast.reporting.paths import MOST_PATHS
 from carla_ast.reporting.player_data import player_data
+from carla_ast.results.summary import CHECK
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import load_validation
 
@@ -21,7 +22,7 @@ def write_report(run: Run, path: Path) -> None:
     maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
     curves = {f"training-{index}": name for index, (name, values) in enumerate(summary.curves.items()) if values}
     figures = maps | {key: charts.training_chart(summary.curves[name]) for key, name in curves.items()}
-    if run.failures:
+    if run.collisions:
         figures |= {"discovery": charts.discovery_chart({"kinds": [summary]}), "paths": charts.paths_chart(run)}
     write_page(
         path,
@@ -33,11 +34,11 @@ def write_report(run: Run, path: Path) -> None:
         lists=lists,
         validation=validation,
         badges={finding.number: badge(checks, finding.number) for finding in summary.findings},
-        failures=len(run.failures),
+        collisions=len(run.collisions),
         most_paths=MOST_PATHS,
         maps=list(maps),
         curves=curves,
-        resume=wording.command("run --resume --out", run.folder),
+        resume=None if summary.settings.method == CHECK else wording.command("run --resume --out", run.folder),
         acquittals=ACQUITTALS,
         wording=wording,
     )

@@ -9,13 +9,23 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from carla_ast.judging.contact_words import ACQUITTALS
-from carla_ast.reporting.wording import SPREAD, command, effort, headline, metrics_title, number, outlook, paper_metrics
+from carla_ast.reporting.wording import (
+    SPREAD,
+    command,
+    effort,
+    headline,
+    impact,
+    metrics_title,
+    number,
+    outlook,
+    paper_metrics,
+)
 from carla_ast.results.summary import Evaluation, Summary
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import PLANNER_LOG
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
-from carla_ast.support.units import count, kmh
+from carla_ast.support.units import count
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -32,7 +42,8 @@ def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
         task, tally = progress.add_task("starting", total=1.0), meter.tally
 
         def show(_: object) -> None:
-            text = f"{tally.planner_steps:,} planner steps, {tally.kinds:,} kinds of avoidable failure"
+            broken = ", ".join(rule for rule, episodes in tally.violations.items() if episodes) or "no rule"
+            text = f"{tally.planner_steps:,} planner steps; {broken} broken so far"
             progress.update(task, completed=meter.progress, description=text)
 
         meter.observers.append(show)
@@ -43,6 +54,8 @@ def print_summary(run: Run) -> None:
     console, summary = plain_console(), run.summary
     console.print(headline(summary), style="bold")
     console.print(effort(summary))
+    for doubt in summary.doubts:
+        console.print(doubt, style="yellow")
     tables = [_findings(summary), _acquittals(summary), _evaluation(summary.evaluation), _notes(summary)]
     if not run.world.bodies["vulnerable"][run.world.adversaries].all():
         tables.append(_metrics(summary))
@@ -57,7 +70,7 @@ def print_summary(run: Run) -> None:
         console.print(f"Played again, after the planner or a worker was lost: {count(summary.reruns, 'episode')}.")
     if summary.partial:
         console.print("The run is partial: it stopped early. --resume goes on with it.", style="yellow")
-    else:
+    elif summary.outcome != "inconclusive":
         console.print(outlook(summary))
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
     console.print(f"Report: {(run.folder / REPORT_NAME).resolve().as_uri()}", soft_wrap=True)
@@ -78,15 +91,16 @@ def _table(*columns: str) -> Table:
 
 
 def _findings(summary: Summary) -> Table:
-    table = _table("", "Finding", "Kinds", "Worst impact", "Example")
+    table = _table("", "Rule", "Finding", "Kinds", "Worst impact", "Example")
+    table.columns[1].no_wrap = True
     for finding in summary.findings:
-        impact = kmh(finding.worst_impact_speed)
-        table.add_row(str(finding.number), finding.sentence, f"{finding.kinds:,}", impact, finding.naturalness)
+        facts = f"{finding.kinds:,}", impact(finding), finding.naturalness
+        table.add_row(str(finding.number), finding.rule, finding.sentence, *facts)
     return table
 
 
 def _acquittals(summary: Summary) -> Table:
-    table = _table("Not counted", "Collisions", "Why")
+    table = _table("Not avoidable", "Contacts", "Why")
     for verdict, reason in ACQUITTALS.items():
         table.add_row(verdict, f"{summary.verdicts.get(verdict, 0):,}", reason)
     return table if summary.collisions else _table()

@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 from PIL.ImageColor import getrgb
 
-from carla_ast.episodes import Episodes
-from carla_ast.judging.contact_words import describe_contact
-from carla_ast.judging.judge import judge
+from carla_ast.entries import Entry
 from carla_ast.reporting.playback import Playback, playbacks
 from carla_ast.reporting.scenery import COLOURS, scenery
 from carla_ast.reporting.video import caption, write_video
+from carla_ast.reporting.wording import accounts
 from carla_ast.scenario.world import World
 from carla_ast.state import DISC, EGO, Array, Record
 from carla_ast.support.units import kmh
@@ -24,30 +23,28 @@ _HOLD = 1.5  # s on the last picture
 _SUBPIXEL_BITS = 4
 
 
-def film(world: World, record: Episodes, path: Path, title: str = "") -> None:
-    """`record` holds one episode."""
-    judgements = judge(world, record)
-    write_video(path, _pictures(world, playbacks(world, record, judgements)[0], judgements[0], title), FPS)
+def film(world: World, entry: Entry, path: Path, title: str = "") -> None:
+    write_video(path, _pictures(world, playbacks(world, [entry])[0], entry, title), FPS)
 
 
-def status_lines(world: World, record: Episodes, title: str = "") -> list[list[str]]:
-    """A caption for each frame of the one episode in `record`."""
-    judgements = judge(world, record)
-    playback = playbacks(world, record, judgements)[0]
-    return [_status(playback, judgements[0], title, time) for time in playback.times]
+def status_lines(world: World, entry: Entry, title: str = "") -> list[list[str]]:
+    """A caption for each frame."""
+    playback = playbacks(world, [entry])[0]
+    return [_status(playback, entry, title, time) for time in playback.times]
 
 
-def _status(playback: Playback, judgement: Record, title: str, time: float) -> list[str]:
+def _status(playback: Playback, entry: Entry, title: str, time: float) -> list[str]:
     if time >= playback.times[-1]:
-        text = describe_contact(judgement)
+        text = accounts(entry)[0]
     else:
         ttc = playback.ttc[np.searchsorted(playback.times, time, side="right") - 1]
         speed = np.interp(time, playback.times, playback.speeds[:, EGO])
         text = f"{kmh(speed)}   TTC {f'{ttc:.1f} s' if math.isfinite(ttc) else '-'}"
+        text += "".join(f"   {each.rule}" for each in entry.violations if each.onset <= time <= each.end)
     return [title] * bool(title) + [f"{time:.1f} s   {text}"]
 
 
-def _pictures(world: World, playback: Playback, judgement: Record, title: str) -> Iterator[Array]:
+def _pictures(world: World, playback: Playback, entry: Entry, title: str) -> Iterator[Array]:
     camera, ghost, times = _Camera(playback), playback.ghost, playback.times
     ground = np.full((HEIGHT, WIDTH, 3), _bgr(COLOURS["ground"]), np.uint8)
     for layer in scenery(world):
@@ -68,7 +65,7 @@ def _pictures(world: World, playback: Playback, judgement: Record, title: str) -
         if ghost and time > times[-1]:
             spared = _outline(world.bodies[playback.focus], _interpolate(ghost.times, ghost.spared, time))
             camera.stroke(picture, spared, COLOURS["careful"], closed=True)
-        caption(picture, _status(playback, judgement, title, time))
+        caption(picture, _status(playback, entry, title, time))
         yield picture
 
 

@@ -17,6 +17,7 @@ def caption(picture: Array, lines: Sequence[str]) -> None:
     """Draw the lines on a dark band across the top."""
     picture[: _LINE_HEIGHT * len(lines) + 10] //= 4
     for number, line in enumerate(lines, 1):
+        line = line.replace("²", "^2")  # OpenCV's own fonts have only ASCII
         width = cv2.getTextSize(line, _FONT, _FONT_SCALE, 1)[0][0]
         scale = _FONT_SCALE * min(1.0, (picture.shape[1] - 20) / max(width, 1))
         cv2.putText(picture, line, (10, number * _LINE_HEIGHT), _FONT, scale, (255, 255, 255), 1, cv2.LINE_AA)

@@ -4,17 +4,34 @@ import math
 import shlex
 from pathlib import Path
 
-from carla_ast.results.summary import Evaluation, Summary
-from carla_ast.support.units import count
+from carla_ast.entries import Entry, Verdict
+from carla_ast.judging.contact_words import describe_contact
+from carla_ast.results.summary import Evaluation, Finding, Summary
+from carla_ast.support.units import count, kmh
 
 _STILL_RISING = 0.1  # of the kinds
 SPREAD = ("Mean", "Median", "95th")
 
 
 def headline(summary: Summary) -> str:
-    if not summary.kinds:
-        return "No avoidable failure found" + " so far" * summary.partial
-    return f"{count(len(summary.findings), 'finding')}: {count(summary.kinds, 'kind')} of avoidable failure"
+    if summary.outcome == "failures":
+        rules = ", ".join(dict.fromkeys(finding.rule for finding in summary.findings))
+        return f"Failures: {count(len(summary.findings), 'finding')} ({rules})"
+    if summary.outcome == "inconclusive":
+        return "Inconclusive: this run does not show that the planner keeps the rules"
+    return "Clear: no rule was found broken"
+
+
+def accounts(entry: Entry) -> list[str]:
+    """What happened in an episode: each violation, the most harmful first, and then a contact that is none."""
+    told = [violation.account for violation in entry.violations]
+    if not told or (entry.verdict != Verdict.NONE and not entry.contact_blamed):
+        told.append(describe_contact(entry.judgement))
+    return told
+
+
+def impact(finding: Finding) -> str:
+    return kmh(finding.worst_impact_speed) if finding.worst_impact_speed else "-"
 
 
 def effort(summary: Summary) -> str:
@@ -50,13 +67,10 @@ def metrics_title(summary: Summary) -> str:
 
 def outlook(summary: Summary) -> str:
     """Whether more budget would help."""
-    if not summary.collisions and not (summary.metrics and summary.metrics.near_misses):
-        return (
-            "Nothing came near the car, so the planner may not have been tested. Check with `carla-ast doctor` that "
-            "it drives, and that the scenario's adversary can reach its lane."
-        )
-    if not summary.kinds:
+    if not summary.findings:
         return "Finding nothing does not show that the planner is safe: try a larger budget and other scenarios."
+    if not summary.kinds:
+        return "No avoidable collision was found. A larger budget or other scenarios may find one."
     late = sum(2 * step > summary.planner_steps for step in summary.discoveries)
     if not late:
         return "The second half of the budget found no new kind, so more is unlikely to help."

@@ -2,14 +2,19 @@
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, computed_field
 
+from carla_ast.results.outcome import Outcome, doubts_about, outcome_of
 from carla_ast.results.run_metrics import RunMetrics
+from carla_ast.results.tally import Tally
 from carla_ast.support.strict import Strict
+from carla_ast.sut.specs import PlannerSpec, is_same_planner
 
 FORMAT = 2
+CHECK = "check"  # as the method of a run that `check` wrote
 
 
 def _storable(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -39,17 +44,9 @@ class Settings(Strict):
     workers: int = Field(1, ge=0, le=1024)
     ray: str | None = None  # the address of the cluster that the workers run on
 
-
-class Tally(BaseModel):
-    planner_steps: int = 0
-    seconds: float = 0.0
-    episodes: int = 0
-    collisions: int = 0
-    verdicts: dict[str, int] = {}  # of the collisions
-    planner_faults: int = 0
-    reruns: int = 0  # episodes that were played again, and then finished, after a planner or worker was lost
-    kinds: int = 0
-    discoveries: list[int] = []  # planner steps spent when each new kind was found
+    def sut_args_for(self, sut: PlannerSpec, given: Mapping[str, Any] | None) -> dict[str, Any]:
+        """The settings for a planner that is tried on this run: the run's own go with the run's own planner."""
+        return (self.sut_args if is_same_planner(sut, self.sut) else {}) | dict(given or {})
 
 
 class Evaluation(BaseModel):
@@ -97,3 +94,15 @@ class Summary(Tally):
     metrics: RunMetrics | None = None
     curves: dict[str, list[float]] = {}  # of training, by name
     notes: dict[str, float | str] = {}  # what the method wants the user to know, by label
+    caveats: list[str] = []  # doubts that the counts do not show, such as what a check had no budget for
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(bool(self.findings), self.doubts)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def doubts(self) -> list[str]:
+        """Why there may be more to find than the findings show."""
+        return [*self.caveats, *doubts_about(self, self.partial)]

@@ -9,6 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 from carla_ast.errors import InputError
 from carla_ast.scenario.map_files import find_map
 from carla_ast.scenario.protocols import fixed_test
+from carla_ast.scenario.rule_settings import refuse_unknown_rules, spelt_out
 from carla_ast.scenario.schema import Scenario
 from carla_ast.support.atomic import write_together
 from carla_ast.support.strict import validated
@@ -36,6 +37,13 @@ def load_scenario(scenario: ScenarioSpec) -> Scenario:
         if str(scenario).lower() not in shipped:
             raise InputError(f"No scenario or file {str(scenario)!r}. Known scenarios: {', '.join(shipped)}.")
         path = shipped[str(scenario).lower()]
+    loaded = read_scenario(path)
+    refuse_unknown_rules(loaded.rules, str(path))
+    return loaded
+
+
+def read_scenario(path: Path) -> Scenario:
+    """From a file, which may set rules that are not installed."""
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path}: a scenario file has at most {MOST_BYTES:,} bytes.")
     try:
@@ -50,7 +58,7 @@ def load_scenario(scenario: ScenarioSpec) -> Scenario:
 
 def write_scenario(scenario: Scenario, path: Path) -> None:
     """With every default spelt out, and with a copy of its map beside it, so that the two can be moved together."""
-    fields = scenario.model_dump(mode="json")
+    fields = scenario.model_dump(mode="json") | {"rules": spelt_out(scenario.rules)}
     place = scenario.place and find_map(scenario.place, Path())
     if place:
         fields["place"] = place.model_dump() | {"map": map_beside(path).name}

@@ -12,7 +12,7 @@ from carla_ast.maps.network import RoadNetwork
 from carla_ast.maps.sites import MIN_LANE_WIDTH, Course, Site, open_map
 from carla_ast.scenario import road_frame
 from carla_ast.scenario.map_files import find_map
-from carla_ast.scenario.road import Lane, Mapped, Road, stretch_needed
+from carla_ast.scenario.road import WIDEST_ROAD, Lane, Mapped, Road, stretch_needed
 from carla_ast.scenario.schema import Pedestrian, Place, Scenario
 from carla_ast.scenario.stage import build_stage, start_ranges
 from carla_ast.state import BICYCLE, COLUMNS, Array, D, S, X, Y
@@ -57,7 +57,9 @@ def lay(scenario: Scenario, place: Place) -> Road:
     )
     _check_vehicles(scenario, road, place, network)
     walkable, on_verge = _walkable(scenario, road, place, network, float(course.position[2]))
-    mapped = Mapped(network.document.text(), place.town, x, points[:, 2], in_junction, on_verge)
+    mapped = Mapped(
+        network.document.text(), place.town, x, points[:, 2], in_junction, *_surface(network, course, route), on_verge
+    )
     return replace(road, walkable=walkable, mapped=mapped)
 
 
@@ -108,6 +110,17 @@ def _lanes(course: Course, route_d: float) -> tuple[Lane, ...]:
             offset = (strip.centre[abreast, :2] - own.centre[sample, :2]) @ across
             lanes.append(Lane(route_d + float(offset), float(strip.width[abreast]), oncoming))
     return tuple(sorted(lanes, key=lambda lane: lane.d))
+
+
+def _surface(
+    network: RoadNetwork, course: Course, route: shapely.LineString
+) -> tuple[tuple[shapely.Geometry, ...], tuple[shapely.Geometry, ...]]:
+    """The driving lanes near the route, and those that run against it outside junctions."""
+    driving = [strip for strip in network.strips_near(route, WIDEST_ROAD) if strip.is_driving]
+    opposite = {
+        strip for own in course.lanes if not own.in_junction for strip in own.section if strip.lane * own.lane < 0
+    }
+    return tuple(strip.area for strip in driving), tuple(strip.area for strip in driving if strip in opposite)
 
 
 def _start_points(scenario: Scenario, road: Road) -> list[shapely.Geometry]:

@@ -1,9 +1,12 @@
 """Fixed tests in the manner of Euro NCAP, made from a scenario's `protocol`."""
 
 from carla_ast.errors import InputError
+from carla_ast.scenario.rule_settings import turned_off
 from carla_ast.scenario.schema import Pedestrian, Scenario
 from carla_ast.support.strict import validated
 from carla_ast.support.units import KMH
+
+RULES_ON_SPEED = ("speeding", "blind_speed")  # a fixed test imposes its speed
 
 
 def fixed_test(scenario: Scenario, speed_kph: float) -> Scenario:
@@ -17,4 +20,5 @@ def fixed_test(scenario: Scenario, speed_kph: float) -> Scenario:
     fields["name"] += f"@{speed_kph:g}"
     fields["road"]["speed_limit"] = fields["ego"]["max_speed"] = speed
     fields["ego"]["start"] |= {"x": x, "speed": speed}
+    fields["rules"] = turned_off(scenario.rules, RULES_ON_SPEED)
     return validated(Scenario, fields, fields["name"])

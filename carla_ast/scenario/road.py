@@ -1,5 +1,6 @@
 """The geometry of the place where a scenario plays."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _CROSSWALK_WIDTH = 4.0
 _RUN_OUT = 50.0
+WIDEST_ROAD = 30.0  # m on either side of the route, within which a map's edges are looked for
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Mapped:
     s: Array  # [points]: the road-frame position of each of the route's points
     heights: Array  # [points]
     in_junction: Array  # bool [points]
+    carriageway: "tuple[BaseGeometry, ...]" = field(repr=False)  # the driving lanes near the route
+    oncoming: "tuple[BaseGeometry, ...]" = field(repr=False)  # those beside the route that run the other way
     on_verge: bool = False  # pedestrians start beside the map's lanes, on ground that it does not describe
 
 
@@ -57,6 +61,20 @@ class Road:
     def lane_edges(self, own_way: bool = False) -> list[float]:
         """From the near kerb outward: of all lanes, or of those that run the ego's way."""
         return sorted({edge for lane in self.lanes if not (own_way and lane.oncoming) for edge in lane.edges})
+
+    @functools.cached_property
+    def crosswalk_spans(self) -> Array:
+        """[crosswalks, 2]: the s at which the route enters and leaves each."""
+        if not self.crosswalks:
+            return np.zeros((0, 2))
+        import shapely
+
+        route, spans = shapely.LineString(self.route), []
+        for outline in (shapely.MultiPoint(corners).convex_hull for corners in self.crosswalks):
+            crossed = route & outline if route.intersects(outline) else outline
+            along = shapely.line_locate_point(route, shapely.points(shapely.get_coordinates(crossed)))
+            spans.append((along.min(), along.max()))
+        return self.first_s + np.array(spans)
 
     def height_at(self, s: Array) -> Array:
         return np.interp(s, self.mapped.s, self.mapped.heights) if self.mapped else np.zeros_like(s)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from carla_ast.actors.classes import CLASSES, KIND_NAMES, ActorClass
+from carla_ast.scenario.rule_settings import RuleSettings
 from carla_ast.scenario.sensors import Perception
 from carla_ast.support.strict import Strict
 
@@ -180,7 +181,7 @@ class Car(Body):
 
 
 class Ego(Car):
-    friction: PositiveSpan | None = None  # of tyre on road, drawn for each episode; it caps braking at friction x g
+    friction: PositiveSpan | None = None  # of tyre on road, drawn for each episode; it caps braking and cornering
     mass: PositiveSpan = (1.0, 1.0)  # relative to what the planner expects; it divides the acceleration asked for
 
 
@@ -253,6 +254,7 @@ class Scenario(Strict):
     protocol: Protocol | None = None
     ego: Ego
     perception: Perception = Perception()
+    rules: RuleSettings = {}
     actors: tuple[Actor, ...] = Field(min_length=1, max_length=MOST_ACTORS)
 
     @model_validator(mode="after")

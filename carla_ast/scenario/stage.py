@@ -7,6 +7,7 @@ import numpy as np
 from carla_ast.actors.classes import CLASSES
 from carla_ast.scenario.road import Road
 from carla_ast.scenario.road_frame import route_table
+from carla_ast.scenario.rule_settings import SHARED
 from carla_ast.scenario.schema import Car, Mover, Obstacle, Pedestrian, Scenario
 from carla_ast.state import BODY, CONSTANTS, Array, Stage
 
@@ -68,6 +69,14 @@ def _constants(scenario: Scenario, road: Road) -> Array:
     constants["route_d"], constants["side"] = road.route_d, -1.0 if road.left_hand else 1.0
     constants["min_friction"], constants["max_friction"] = scenario.ego.friction or (math.inf, math.inf)
     constants["min_mass"], constants["max_mass"] = scenario.ego.mass
+    constants["speed_limit"], faults = road.speed_limit, scenario.perception
+    constants["sensor_range"], constants["half_view"] = faults.range or math.inf, (faults.field_of_view or math.inf) / 2
+    constants["position_noise"], constants["velocity_noise"] = faults.position_noise, faults.velocity_noise
+    constants["sensor_delay_steps"], constants["dropout"] = round(faults.delay / scenario.step), faults.dropout
+    constants["dropout_steps"] = max(1, round(faults.dropout_duration / scenario.step))
+    for name, figures in SHARED.items():
+        for field, value in figures(**scenario.rules.get(name, {})):
+            constants[field] = value
     return constants
 
 

@@ -24,7 +24,7 @@ class Archive:
         self._near_misses: list[Entry] = []  # the closest first
         self._examples: Counter[Verdict | None] = Counter()  # None counts the planner's faults
 
-    def offer(self, results: Results, faults: dict[int, str]) -> list[int]:
+    def offer(self, results: Results) -> list[int]:
         """Returns the rows that brought a new kind of collision."""
         new = []
         for rule, assessments in results.assessments.items():
@@ -36,14 +36,14 @@ class Archive:
                     new.append(row)
                 if margin > self._margins.get((rule, cell), 0.0):
                     self._margins[rule, cell], clearest[cell] = margin, row
-            self.best[rule] |= {cell: results.entry(row, faults.get(row)) for cell, row in clearest.items()}
+            self.best[rule] |= {cell: results.entry(row) for cell, row in clearest.items()}
         verdicts = results.judgements["verdict"]
         for verdict in set(Verdict) - {Verdict.NONE, Verdict.AVOIDABLE}:
             for row in np.flatnonzero(verdicts == verdict)[: max(0, EXAMPLES_KEPT - self._examples[verdict])]:
                 self.keep(results.entry(row))
         failed = np.flatnonzero(results.episodes.endings == Ending.PLANNER_FAULT)
         for row in failed[: max(0, FAULTS_KEPT - self._examples[None])]:
-            self.keep(results.entry(row, faults[row]))
+            self.keep(results.entry(row))
         return new
 
     def offer_near_misses(self, results: Results, rows: Array, ttc: Array) -> None:

@@ -5,7 +5,8 @@ import numpy as np
 from carla_ast.adversary.policy import Policy
 from carla_ast.entries import COLLISION
 from carla_ast.errors import InputError
-from carla_ast.results.summary import Evaluation, Settings, Summary, Tally
+from carla_ast.results.summary import Evaluation, Settings, Summary
+from carla_ast.results.tally import Tally
 from carla_ast.scenario.world import FIXED_STARTS
 from carla_ast.search.evaluation import evaluate
 from carla_ast.search.method import Job, Method
@@ -74,7 +75,7 @@ class Campaign(Recorder):
             if strategy:
                 with meter.with_time_for(_EVALUATION_SHARE):
                     self._evaluation = evaluate(meter, strategy, self.settings.seed)
-            self.method.search_further(self.job)
+            self.method.explore(self.job)
         if self._shrink:
             shrink_examples(meter, self.groups())
 

@@ -42,11 +42,11 @@ class FaultWatch:
 
 
 def group_faults(entries: Iterable[Entry]) -> list[Fault]:
-    """By their last line, whatever numbers are in it; the most frequent first."""
+    """The most frequent first."""
     groups: dict[str, list[Entry]] = {}
     for entry in entries:
         if entry.fault:
-            groups.setdefault(re.sub(r"-?\d[\d.e+-]*", "", _last_line(entry)), []).append(entry)
+            groups.setdefault(fault_signature(entry), []).append(entry)
     faults = []
     for members in sorted(groups.values(), key=len, reverse=True):
         example = min(members, key=lambda entry: entry.record.steps[0])
@@ -54,6 +54,11 @@ def group_faults(entries: Iterable[Entry]) -> list[Fault]:
             Fault(sentence=_last_line(example), episodes=[e.episode for e in members], example=example.episode)
         )
     return faults
+
+
+def fault_signature(entry: Entry) -> str:
+    """Two faults are the same if their last lines are, whatever numbers are in them."""
+    return re.sub(r"-?\d[\d.e+-]*", "", _last_line(entry))
 
 
 def _last_line(entry: Entry) -> str:

@@ -10,8 +10,9 @@ import numpy as np
 from carla_ast.entries import COLLISION, COLLISION_VERDICTS, Verdict
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.execution.runner import Played, Runner
+from carla_ast.judging.engagement import engaged
 from carla_ast.judging.rulebook import Results, rulebook_of
-from carla_ast.results.summary import Tally
+from carla_ast.results.tally import Tally
 from carla_ast.scenario.world import World
 from carla_ast.search.archive import Archive
 from carla_ast.search.faults import FaultWatch
@@ -22,11 +23,12 @@ from carla_ast.state import Array
 class Meter:
     def __init__(self, world: World, runner: Runner, steps: int | None, seconds: float | None = None) -> None:
         self.world, self.runner = world, runner
-        self.step_limit, self.second_limit = steps or math.inf, seconds or math.inf
+        self.step_limit, self.second_limit = math.inf if steps is None else steps, seconds or math.inf
         self.tally = Tally(verdicts={verdict.label: 0 for verdict in COLLISION_VERDICTS})
         self.rulebook, self.archive = rulebook_of(world), Archive()
         self.observers: list[Callable[[Results], None]] = []  # each sees every judged chunk
-        self._faults = FaultWatch()
+        self.fault_watch: FaultWatch | None = FaultWatch()
+        self.halted = False  # an observer sets it, to end the search once the episodes in hand are counted
         self._started = time.monotonic()
 
     def carry_on_from(self, tally: Tally) -> None:
@@ -44,7 +46,7 @@ class Meter:
     @property
     def exhausted(self) -> bool:
         """Whether an episode of full length can no longer be afforded."""
-        return self.steps_left < self.world.horizon or self.seconds >= self.second_limit
+        return self.halted or self.steps_left < self.world.horizon or self.seconds >= self.second_limit
 
     @property
     def progress(self) -> float:
@@ -55,7 +57,8 @@ class Meter:
     def holding_back(self, steps: float, share: float) -> Iterator[None]:
         """Keep `steps` for later, but never more than `share` of the steps or the time that are left."""
         limits = self.step_limit, self.second_limit
-        self.step_limit -= min(steps, share * self.steps_left)
+        if math.isfinite(self.step_limit):
+            self.step_limit -= min(steps, share * self.steps_left)
         if math.isfinite(self.second_limit):
             self.second_limit -= share * max(0.0, self.second_limit - self.seconds)
         try:
@@ -75,10 +78,7 @@ class Meter:
 
     def run(self, trials: Trials) -> Results:
         """Play the trials in order, for as long as the budget covers the next at its longest."""
-        longest = np.full(len(trials), self.world.horizon)
-        if trials.horizons is not None:
-            longest = np.clip(trials.horizons, 1, longest)
-        done, chunks = 0, []
+        longest, done, chunks = trials.longest(self.world), 0, []
         while count := self._affordable(longest[done:]):
             for played in self.runner.play(trials[done : done + count], self.steps_left):
                 chunks.append(self.record(trials[done : done + played.episodes.size], played))
@@ -91,25 +91,29 @@ class Meter:
     def record(self, trials: Trials, played: Played) -> Results:
         """Count, judge and keep episodes. A method that steps a simulator itself calls this, and minds `steps_left`."""
         tally, episodes = self.tally, played.episodes
-        results = self.rulebook.judge(trials, episodes, tally.episodes)
+        results = self.rulebook.judge(trials, episodes, tally.episodes, played.faults)
         spent = tally.planner_steps + np.cumsum(episodes.calls)
         tally.planner_steps += int(episodes.calls.sum())
         tally.episodes += episodes.size
         tally.planner_faults += int(np.count_nonzero(episodes.endings == Ending.PLANNER_FAULT))
         tally.reruns += played.reruns
+        tally.engaged += int(engaged(self.world, episodes).sum())
+        for rule in results.assessments:
+            tally.violations[rule] = tally.violations.get(rule, 0) + int(results.breaks(rule).sum())
         counts = np.bincount(results.judgements["verdict"], minlength=len(Verdict))
         for verdict in COLLISION_VERDICTS:
             tally.verdicts[verdict.label] += int(counts[verdict])
         tally.collisions = sum(tally.verdicts.values())
-        tally.discoveries += spent[self.archive.offer(results, played.faults)].tolist()
+        tally.discoveries += spent[self.archive.offer(results)].tolist()
         tally.kinds = len(self.archive.best[COLLISION])
         for observer in self.observers:
             observer(results)
-        self._faults.check(played, results.first_episode)
+        if self.fault_watch:
+            self.fault_watch.check(played, results.first_episode)
         return results
 
     def _affordable(self, longest: Array) -> int:
-        steps = self.steps_left
+        steps = 0 if self.halted else self.steps_left
         if math.isfinite(self.second_limit):
             seconds_left = self.second_limit - self.seconds
             if seconds_left <= 0:

@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from carla_ast.adversary.policy import Policy
+from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import Setup
@@ -33,6 +34,7 @@ class Job:
     policy: Policy | None = None  # one to start from
     folder: Path | None = None  # the run's, if it is stored
     curves: dict[str, list[float]] = field(default_factory=dict)
+    played: list[Results] = field(default_factory=list)  # on this planner, before the method began
     notes: dict[str, float | str] = field(default_factory=dict)
 
     @property
@@ -53,5 +55,8 @@ class Method(Strict):
     def search(self, job: Job) -> Strategy | None:
         """Ask `job.meter` for episodes until it is exhausted."""
 
-    def search_further(self, job: Job) -> None:
-        """After `search`: spend the steps that the evaluation has left, if the method can use them."""
+    def explore(self, job: Job) -> None:
+        """Spend the budget on episodes alone and learn no strategy, if the method can do that.
+
+        A run calls it after `search`, with the steps that the evaluation has left. `check` calls nothing else.
+        """

@@ -17,8 +17,10 @@ def refuse_changed_planner(meter: Meter) -> None:
     if not failures:
         return
     stored = Episodes.join([entry.record for entry in failures[:: -(-len(failures) // _SAMPLE)]])
-    replayed = meter.run(replay_trials(stored)).episodes
-    if not _drives_alike(stored, replayed) and _drives_alike(replayed, meter.run(replay_trials(stored)).episodes):
+    replayed = meter.run(replay_trials(meter.world, stored)).episodes
+    if not _drives_alike(stored, replayed) and _drives_alike(
+        replayed, meter.run(replay_trials(meter.world, stored)).episodes
+    ):
         raise InputError(
             "The planner has changed since this run, so it cannot be resumed. "
             "`carla-ast check` tries the stored failures on the new version; or search afresh with another --out."

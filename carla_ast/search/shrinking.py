@@ -41,7 +41,8 @@ def _simpler_trials(group: FailureGroup, example: Entry, shares: tuple[float, ..
         candidates.append(commands * (np.arange(group.world.actors) == actor)[:, None])
     parameters = np.pad(np.array(candidates), [(0, 0), (0, 1), (0, 0), (0, 0)])
     starts, seeds = (np.repeat(array, len(candidates), axis=0) for array in (record.starts, record.seeds))
-    return Trials(Replay(), starts, seeds, parameters, np.full(len(candidates), steps + steps // 4 + 1))
+    horizons = np.full(len(candidates), min(steps + steps // 4 + 1, max(steps, group.world.horizon)))
+    return Trials(Replay(), starts, seeds, parameters, horizons, overtime=True)
 
 
 def _project(commands: Array, shapes: list[Array]) -> Array:

@@ -67,7 +67,7 @@ def _ending(stage: Stage, before: Array, after: Array) -> int:
     all_passed = True
     for actor in range(1, len(bodies)):
         if bodies[actor].adversary:
-            if not _is_in_area(stage, after[actor], actor):
+            if not is_in_area(stage, after[actor], actor):
                 return Ending.LEFT_AREA.value
             all_passed &= after[actor, S] <= passed_s
         for other in range(1, actor):
@@ -86,7 +86,7 @@ def _collide(before: Array, after: Array, bodies: Array, first: int, second: int
 
 
 @kernel
-def _is_in_area(stage: Stage, state: Array, actor: int) -> bool:
+def is_in_area(stage: Stage, state: Array, actor: int) -> bool:
     body, constants, grid = stage.bodies[actor], stage.constants[0], stage.walkable
     if not (body.min_s <= state[S] <= body.max_s and body.min_d <= state[D] <= body.max_d):
         return False

@@ -45,9 +45,10 @@ class Simulator(ABC):
 
     def initialise(self, starts: Array, seeds: Array, horizons: Array | None = None) -> None:
         """Begin a new batch, from starts [episodes, actors, 4]."""
-        self.episodes = Episodes.blank(len(starts), self.world.horizon, self.world.actors)
+        longest = self.world.horizon if horizons is None else int(horizons.max(initial=self.world.horizon))
+        self.episodes = Episodes.blank(len(starts), longest, self.world.actors)
         if horizons is not None:
-            self.episodes.horizons[:] = np.clip(horizons, 1, self.world.horizon)
+            self.episodes.horizons[:] = horizons
         self.restart(np.arange(len(starts)), starts, seeds)
 
     def restart(self, rows: Array, starts: Array, seeds: Array) -> None:

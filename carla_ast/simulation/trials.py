@@ -28,6 +28,7 @@ class Trials:
     seeds: Array  # [episodes]
     parameters: Array  # [episodes, ...]: what the adversary is to do in each
     horizons: Array | None = None  # [episodes]: give up after this many steps
+    overtime: bool = False  # whether `horizons` may go beyond the scenario's duration
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -38,13 +39,19 @@ class Trials:
             self, starts=self.starts[rows], seeds=self.seeds[rows], parameters=self.parameters[rows], horizons=horizons
         )
 
+    def longest(self, world: World) -> Array:
+        """[episodes]: the most steps that each may take."""
+        if self.horizons is None:
+            return np.full(len(self), world.horizon)
+        return np.clip(self.horizons, 1, None if self.overtime else world.horizon)
+
     def in_chunks(self, size: int) -> Iterator["Trials"]:
         return (self[first : first + size] for first in range(0, len(self), size))
 
 
 def play(simulator: Simulator, trials: Trials) -> Episodes:
     """Play at most `simulator.capacity` trials to their ends."""
-    simulator.initialise(trials.starts, trials.seeds, trials.horizons)
+    simulator.initialise(trials.starts, trials.seeds, trials.longest(simulator.world))
     parameters = np.array(trials.parameters, dtype=float, order="C")  # a copy, in which the adversary may keep notes
     actions = np.zeros((len(trials), simulator.world.actors, 2))
     while len(simulator.running):

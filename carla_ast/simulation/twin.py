@@ -1,6 +1,6 @@
 """The fast kinematic simulator."""
 
-from carla_ast.actors.dynamics import grip, mass, roll, walk
+from carla_ast.actors.dynamics import cornering_grip, grip, mass, roll, walk
 from carla_ast.actors.geometry import clip
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError
@@ -50,6 +50,7 @@ def move_bodies(stage: Stage, episodes: Episodes, rows: Array) -> None:
             elif actor == EGO:
                 limit = grip(constants, seed)
                 asked = clip(first, -body.max_brake, body.max_acceleration)
-                roll(before, after, body, clip(asked / mass(constants, seed), -limit, limit), second, constants.step)
+                acceleration = clip(asked / mass(constants, seed), -limit, limit)
+                roll(before, after, body, acceleration, second, cornering_grip(constants, seed), constants.step)
             else:
-                roll(before, after, body, first, constants.side * second, constants.step)
+                roll(before, after, body, first, constants.side * second, body.max_lateral_acceleration, constants.step)

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from carla_ast.adversary.policy import Policy
-from carla_ast.entries import Entry
+from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError
 from carla_ast.results.summary import FORMAT, Summary
-from carla_ast.scenario.files import STORED_NAME, load_scenario
+from carla_ast.scenario.files import STORED_NAME, read_scenario
 from carla_ast.scenario.world import World
-from carla_ast.storage.migrations import migrate_episode, migrate_summary
+from carla_ast.storage.migrations import migrate_episode, migrate_scenario, migrate_summary
 from carla_ast.storage.policy_file import POLICY_NAME, load_policy
 from carla_ast.storage.tables import from_tables, joined_records
 from carla_ast.support.strict import validated
@@ -32,12 +32,17 @@ class Run:
     policy: Policy | None
 
     def __repr__(self) -> str:
-        return f"Run({str(self.folder)!r}, kinds={self.summary.kinds}, findings={len(self.summary.findings)})"
+        return f"Run({str(self.folder)!r}, outcome={self.summary.outcome!r}, findings={len(self.summary.findings)})"
 
     @property
     def failures(self) -> list[Entry]:
         """The stored episodes that break a rule."""
         return [entry for entry in self.entries.values() if entry.violations]
+
+    @property
+    def collisions(self) -> list[Entry]:
+        """The stored failures that have a kind."""
+        return [entry for entry in self.entries.values() if entry.breaks(COLLISION)]
 
     def records(self, entries: Iterable[Entry]) -> Episodes:
         return joined_records(self.world, list(entries))
@@ -50,7 +55,7 @@ def load_run(folder: str | Path | Run) -> Run:
     summary = load_summary(folder)
     if not (folder / STORED_NAME).is_file():
         raise InputError(f"The run in {folder} is damaged: {STORED_NAME} is missing.")
-    world = World(load_scenario(folder / STORED_NAME))
+    world = World(migrate_scenario(read_scenario(folder / STORED_NAME), summary.format))
     episodes, frames = _read_table(folder / EPISODES_NAME), _read_table(folder / FRAMES_NAME)
     try:
         entries = {
@@ -72,7 +77,7 @@ def load_summary(folder: Path) -> Summary:
         fields = json.loads(path.read_bytes())
         newer = fields["format"] > FORMAT
         fields = migrate_summary(fields)
-    except (OSError, KeyError, TypeError, ValueError) as error:
+    except (OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     if newer:
         raise InputError(f"{path} has format {fields['format']}, and this release reads up to {FORMAT}: upgrade it.")

@@ -50,7 +50,7 @@ def _taken(folder: Path) -> list[str]:
 
 def _is_worth_keeping(summary: Summary) -> bool:
     only_faults = 0 < summary.episodes == summary.planner_faults
-    return summary.kinds > 0 or not (summary.partial or only_faults)
+    return bool(summary.findings) or not (summary.partial or only_faults)
 
 
 class RunWriter:

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pyarrow.parquet as pq
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, computed_field, model_validator
 
-from carla_ast.entries import Entry
+from carla_ast.entries import COLLISION, Entry
 from carla_ast.errors import InputError
 from carla_ast.scenario.files import store_scenario
 from carla_ast.scenario.world import World
+from carla_ast.storage.migrations import migrate_attempt
 from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME
 from carla_ast.storage.run_writer import VALIDATION_NAME
 from carla_ast.storage.tables import to_tables
@@ -28,21 +29,28 @@ Mode = Literal["replay", "policy"]
 
 class Attempt(BaseModel):
     episode: int  # in the validation's own tables
-    verdict: str
+    verdict: str  # on its contact
+    rules: list[str]  # those that it broke
     kind: int | None
     impact_speed: float | None
     # RMS distance in metres from the same actor in the twin; None where the twin has nothing to compare with.
     adversary_error: float | None
     ego_error: float | None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, fields: Any) -> Any:
+        return migrate_attempt(fields) if isinstance(fields, dict) else fields
+
 
 class Check(BaseModel):
     """One stored failure, played several times in one way."""
 
     finding: int | None
+    rule: str = COLLISION  # that it is to break
     episode: int  # in the run
     mode: Mode
-    twin_verdict: str | None  # of this planner against the same adversary
+    twin_verdict: str | None  # of this planner against the same adversary: a verdict, or a rule that it broke
     attempts: list[Attempt] = []
     blocked: str | None = None  # why its actors could not be spawned
     video: str | None = None  # relative to the run's folder
@@ -50,8 +58,14 @@ class Check(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def reproduced(self) -> bool:
-        """Whether most attempts ended in an avoidable collision."""
-        return 2 * sum(attempt.verdict == "avoidable" for attempt in self.attempts) > len(self.attempts)
+        """Whether most attempts broke the rule."""
+        return 2 * sum(self.rule in attempt.rules for attempt in self.attempts) > len(self.attempts)
+
+    def result_of(self, attempt: Attempt) -> str:
+        """In a word: the verdict on a collision; for another rule, its name if it was broken."""
+        if self.rule == COLLISION:
+            return attempt.verdict
+        return self.rule if self.rule in attempt.rules else "kept"
 
 
 class Validation(BaseModel):

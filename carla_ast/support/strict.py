@@ -35,10 +35,13 @@ def validated(model: type[Model], given: Any, place: str) -> Model:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        # Pydantic also calls a list too short when it has only dropped the wrong items.
-        problems = [problem for problem in error.errors() if problem["type"] != "too_short"] or error.errors()
-        lines = [f"{place}: {_describe(problem)}" for problem in problems[:_MOST_PROBLEMS_SHOWN]]
-        raise InputError("\n".join(lines)) from None
+        raise InputError("\n".join(f"{place}: {problem}" for problem in problems_in(error))) from None
+
+
+def problems_in(error: ValidationError) -> list[str]:
+    # Pydantic also calls a list too short when it has only dropped the wrong items.
+    problems = [problem for problem in error.errors() if problem["type"] != "too_short"] or error.errors()
+    return [_describe(problem) for problem in problems[:_MOST_PROBLEMS_SHOWN]]
 
 
 def _describe(problem: Any) -> str:

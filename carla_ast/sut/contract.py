@@ -65,6 +65,13 @@ class SceneLane:
 
 
 @dataclass(frozen=True, slots=True)
+class SceneCrosswalk:
+    outline: tuple[tuple[float, float], ...]  # x, y of its corners
+    start: float  # s at which the route enters it
+    end: float  # and leaves it
+
+
+@dataclass(frozen=True, slots=True)
 class Scene:
     route: tuple[tuple[float, float], ...]  # x, y along the centre of the ego's lane
     route_start: float  # s at the first of those points
@@ -75,6 +82,8 @@ class Scene:
     wheelbase: float
     time_step: float
     seed: int  # of the episode: a planner that draws its random numbers from this replays exactly
+    crosswalks: tuple[SceneCrosswalk, ...] = ()  # those that the route crosses
+    max_brake: float = 9.0  # m/s²
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -23,6 +24,20 @@ def command_of(sut: PlannerSpec) -> str | None:
 
 def describe_planner(sut: PlannerSpec) -> str:
     return f"{sut.__module__}:{sut.__qualname__}" if isinstance(sut, type) else sut
+
+
+def is_same_planner(first: PlannerSpec, second: PlannerSpec) -> bool:
+    """However the name, the file's path or the command's spaces were typed."""
+    return _identity(describe_planner(first)) == _identity(describe_planner(second))
+
+
+def _identity(spec: str) -> tuple[object, ...]:
+    if (command := command_of(spec)) is not None:
+        return "cmd", *(os.path.realpath(word) if os.path.isfile(word) else word for word in command.split())
+    source, _, name = spec.strip().rpartition(":")
+    if source.endswith(".py"):
+        return os.path.realpath(os.path.expanduser(source)), name
+    return (source, name) if source else (name.lower(),)
 
 
 def is_plain(planner: Any) -> bool:

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from carla_ast.actors.classes import KIND_NAMES
-from carla_ast.sut.contract import ActorState, EgoState, Observation, Observations, Scene, SceneLane
+from carla_ast.sut.contract import ActorState, EgoState, Observation, Observations, Scene, SceneCrosswalk, SceneLane
 
 if TYPE_CHECKING:
     from carla_ast.scenario.world import World
@@ -30,9 +30,14 @@ class Views:
         )
         size = ego.length, ego.width, ego.wheelbase
         self._scene = (route, float(road.first_s), lanes, float(road.speed_limit), *size, world.scenario.step)
+        self._crosswalks = tuple(
+            SceneCrosswalk(tuple((x, y) for x, y in outline.tolist()), *span)
+            for outline, span in zip(road.crosswalks, road.crosswalk_spans.tolist(), strict=True)
+        )
+        self._max_brake = ego.max_brake
 
     def scene(self, seed: int) -> Scene:
-        return Scene(*self._scene, seed)
+        return Scene(*self._scene, seed, self._crosswalks, self._max_brake)
 
     def observations(self, seen: Observations) -> list[Observation]:
         side, route_d, observations = self._side, self._route_d, []

@@ -9,10 +9,10 @@ import numpy as np
 from carla_ast.actors.geometry import extents, norm, speed
 from carla_ast.entries import Verdict, Violation
 from carla_ast.episodes import Episodes
-from carla_ast.judging.careful_driver import FULL_BRAKE, STOPPED, careful_travel
+from carla_ast.judging.careful_driver import STOPPED, careful_driver, stopping_distance
 from carla_ast.judging.contact_words import describe_contact
-from carla_ast.judging.hazard import relation
-from carla_ast.judging.judge import hazard_onset
+from carla_ast.judging.hazard import hazard_onset, relation
+from carla_ast.judging.judge import ContactSettings
 from carla_ast.judging.kinds import coordinates_of, kind_at
 from carla_ast.judging.rule import WORST, Rule, blank_assessments
 from carla_ast.scenario.world import World
@@ -20,9 +20,11 @@ from carla_ast.state import EGO, YAW, Array, Record, S, Stage
 from carla_ast.support.compiled import kernel
 
 _MARGIN_WEIGHT = 0.2  # a metre that the careful driver lacks, against a metre by which the ego misses
+_STANDING, _CREEPING = 0.2, 0.05  # m/s: with someone who stands, a slower ego can be at fault too
+_HARDER = 1e-3  # the margin of a contact that the careful driver has too, only more gently
 
 
-class Collision(Rule):
+class Collision(Rule, ContactSettings):
     """Its margin is the room that the careful driver would have kept, its cell the kind, and its value the impact."""
 
     harm: ClassVar[int] = 80
@@ -36,7 +38,10 @@ class Collision(Rule):
             blamed["onset_time"],
             episodes.times[rows, episodes.steps[rows]],
         )
-        assessments["margin"][rows], assessments["value"][rows] = blamed["margin"], blamed["impact_speed"]
+        assessments["margin"][rows], assessments["value"][rows] = (
+            np.maximum(blamed["margin"], _HARDER),
+            blamed["impact_speed"],
+        )
         return assessments
 
     def sentence(self, world: World, violations: Sequence[Violation]) -> str:
@@ -68,7 +73,7 @@ def _score(
     bodies = stage.bodies
     for row in range(len(kinds)):
         if judgements[row].verdict == Verdict.AVOIDABLE.value:
-            kinds[row], scores[row] = judgements[row].kind, 2.0 - math.exp(-judgements[row].margin)
+            kinds[row], scores[row] = judgements[row].kind, 2.0 - math.exp(-max(judgements[row].margin, 0.0))
             _locate(stage, episodes.states[row, episodes.steps[row]], episodes.struck[row], coordinates[row])
             continue
         frames = episodes.states[row, : episodes.steps[row] + 1]
@@ -80,9 +85,10 @@ def _score(
                 continue
             margin = judgements[row].margin
             if actor != episodes.struck[row] or math.isnan(margin):
-                onset = frames[hazard_onset(frames[: frame + 1], bodies, actor), EGO]
+                onset = frames[hazard_onset(stage, frames[: frame + 1], episodes.times[row], actor, frame), EGO]
+                driver, lawful = careful_driver(stage, episodes.seeds[row]), stage.constants[0].speed_limit
                 near_edge = frames[frame, actor, S] - extents(bodies[actor], frames[frame, actor, YAW])[0]
-                stop = onset[S] + bodies[EGO].half_length + careful_travel(speed(onset), math.inf, FULL_BRAKE)[0]
+                stop = onset[S] + bodies[EGO].half_length + stopping_distance(driver, min(speed(onset), lawful))
                 margin = near_edge - stop
             score = _MARGIN_WEIGHT * min(margin, 0.0) - miss
             if score > scores[row]:
@@ -104,7 +110,7 @@ def _nearest_to_bumper(frames: Array, bodies: Array, actor: int) -> tuple[int, f
         frame = frames[index]
         gap, _, clearance, _ = relation(frame, bodies, actor, 0.0)
         room, miss = gap - extents(bodies[actor], frame[actor, YAW])[0], math.inf
-        if speed(frame[EGO]) >= STOPPED:
+        if speed(frame[EGO]) >= (STOPPED if speed(frame[actor]) > _STANDING else _CREEPING):
             if room > 0.0:
                 miss = norm(room, max(clearance, 0.0))
             elif earlier_room > 0.0:  # the bumper drew level between two frames

@@ -3,7 +3,8 @@
 const KEY_STEPS = { ArrowRight: 0.1, ArrowUp: 0.1, ArrowLeft: -0.1, ArrowDown: -0.1, PageUp: 1, PageDown: -1 }; // s
 
 function describe(episode, bodies) {
-  for (const name of ["outcome", "reaction", "fault"]) byId(name).textContent = episode[name];
+  for (const name of ["outcome", "reaction", "also", "fault"]) byId(name).textContent = episode[name];
+  byId("also").hidden = !episode.also;
   byId("fault").hidden = !episode.fault;
   byId("now-careful").parentElement.hidden = !episode.ghost;
   byId("other-name").textContent = bodies[episode.focus].kind;
@@ -66,21 +67,26 @@ async function startPlayer(run) {
     advance();
   }
 
+  // One episode can break several rules, and each finding shows its own.
+  const viewOf = (number, { rule }) => ({ ...run.episodes[number], ...run.episodes[number].byRule[rule] });
+
   function listEpisodes(listing) {
-    const options = listing.episodes.map((number) => new Option(run.episodes[number].label, number));
+    const options = listing.episodes.map((number) => new Option(viewOf(number, listing).label, number));
     const missing = listing.stored - listing.episodes.length;
     if (missing) options.push(Object.assign(new Option(`${missing} more in episodes.parquet`), { disabled: true }));
     list.replaceChildren(...options);
     listed = listing;
   }
 
-  // An episode is shown where its outcome can be seen: a near miss at its closest, any other at its end.
+  // An episode is shown where its outcome can be seen: a near miss at its closest, a violation as it ends.
   function show(number) {
-    const index = run.lists.findIndex((listing) => listing.episodes.includes(number));
+    const holds = (index) => run.lists[index]?.episodes.includes(number);
+    const chosen = radios.findIndex((radio) => radio.checked);
+    const index = holds(chosen) ? chosen : run.lists.findIndex((_, each) => holds(each));
     radios[index].checked = true;
     if (listed !== run.lists[index]) listEpisodes(run.lists[index]);
     list.value = number;
-    episode = run.episodes[number];
+    episode = viewOf(number, listed);
     describe(episode, run.bodies);
     scrubber.max = endOf(episode).toFixed(2);
     scene.show(episode);

@@ -78,7 +78,7 @@ class Scene {
   }
 
   draw(time) {
-    const { times, tracks, ghost, focus, onset, contact } = this.episode;
+    const { times, tracks, ghost, focus, onset, onsetName, contact } = this.episode;
     const over = time >= times.at(-1) - 1e-6;
     const poses = tracks.map((track) => poseAt(times, track, time));
     const careful = ghost && time >= ghost.times[0] && poseAt(ghost.times, ghost.track, time);
@@ -89,7 +89,7 @@ class Scene {
 
     const { toScreen, scale } = this.aim([poses[0], poses[focus], careful].filter(Boolean));
     const [ego, other] = [this.bodies[0], this.bodies[focus]];
-    const hazard = onset !== null && time >= onset - 1e-6;
+    const hazard = onsetName === "hazard" && onset !== null && time >= onset - 1e-6;
     const [x, y] = toScreen(poses[focus]);
     const radius = other.radius ? Math.max(other.radius * scale + 6, 10) : 0;
     change(this.ring, { cx: x, cy: y, r: hazard || (over && contact) ? radius : 0 });

@@ -33,8 +33,8 @@ function signalTraces({ times, ghost, speed, otherSpeed, acceleration, asked, tt
 }
 
 function signalLayout(episode, width) {
-  const { onset, braked, contact, times } = episode;
-  const events = [["hazard", onset], ["brakes", braked], ["contact", contact ? times.at(-1) : null]].filter(([, x]) => x !== null);
+  const { onset, onsetName, until, braked, contact, times } = episode;
+  const events = [[onsetName, onset], ["brakes", braked], ["contact", contact ? times.at(-1) : null]].filter(([, x]) => x !== null);
   const apart = (50 / width) * endOf(episode); // the time that a label takes up
   const labelled = events.filter(([name, x]) => name !== "brakes" || events.filter(([, t]) => Math.abs(t - x) < apart).length < 2);
   const note = { yref: "paper", showarrow: false, font: { size: 11 } };
@@ -46,7 +46,7 @@ function signalLayout(episode, width) {
     shapes: events.map(([, x]) => ({ ...span, type: "line", x0: x, x1: x, line: { width: 1, dash: "dot", color: colour("other") } })),
     annotations: [
       ...labelled.map(([text, x]) => {
-        const xanchor = x > endOf(episode) - apart / 2 || (text === "hazard" && times.at(-1) - x < apart) ? "right" : "center";
+        const xanchor = x > endOf(episode) - apart / 2 || (text === onsetName && times.at(-1) - x < apart) ? "right" : "center";
         return { ...note, text, x, y: 1, yanchor: "bottom", xanchor };
       }),
       ...ROWS.filter((row) => row.title).map(({ title, domain }) => ({
@@ -56,7 +56,7 @@ function signalLayout(episode, width) {
     ],
   };
   if (onset !== null) {
-    layout.shapes.push({ ...span, type: "rect", x0: onset, x1: times.at(-1), line: { width: 0 }, fillcolor: "#c8420b12" });
+    layout.shapes.push({ ...span, type: "rect", x0: onset, x1: until, line: { width: 0 }, fillcolor: "#c8420b12" });
   }
   ROWS.forEach(({ title, ...axis }, row) => {
     const [y0, y1] = axis.domain;

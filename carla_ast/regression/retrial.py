@@ -1,0 +1,164 @@
+"""Trying a planner on a run's failures: the examples, then the rest, then probes around them, then a fresh search."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+
+from carla_ast.adversary.replay import replay_trials
+from carla_ast.entries import Entry
+from carla_ast.judging.rulebook import Results
+from carla_ast.regression.cases import Case, CheckResult, Status
+from carla_ast.regression.probing import Neighbourhoods
+from carla_ast.results.summary import Fault, Finding, Summary
+from carla_ast.search.method import Job
+from carla_ast.search.recorder import Recorder
+from carla_ast.simulation.setup import Setup
+from carla_ast.simulation.trials import Trials
+from carla_ast.storage.run_folder import Run
+from carla_ast.support.plugins import load_plugin
+from carla_ast.support.units import count
+
+FRESH_SEARCH = "guided"
+_QUICK_ANSWER = 500  # steps, within which further examples are played once one has failed
+_BATCH = 32  # stored episodes between two looks at whether one has failed
+_LEEWAY = 1.0  # s for which a stored episode goes on past its last violation
+_REPLAY_SHARE, _PROBE_SHARE = 0.55, 0.25  # of the budget that is left as each begins, at most
+_PROBED, _SEARCHED, _PROBES_PER_ROUND, _PROBE_ROUNDS = 100, 30, 4, 2
+_LEAST_FRESH = 10  # episodes, since replays alone pass a planner that only arrives later
+
+
+class Retrial:
+    """It ends at the first failure, unless it is `thorough`."""
+
+    def __init__(self, run: Run, setup: Setup, recorder: Recorder, thorough: bool) -> None:
+        self._run, self._recorder, self._meter, self._thorough = run, recorder, recorder.meter, thorough
+        seed = run.summary.settings.seed
+        self._job = Job(setup, self._meter, seed, np.random.default_rng([seed, 4]))
+        self._groups: list[Finding | Fault] = [*run.summary.findings, *run.summary.faults]
+        self._replays: dict[int, Entry] = {}  # by stored episode
+        self._failed: dict[int, tuple[Status, Entry]] = {}  # by stored episode
+        self._meter.fault_watch = None  # stored faults come in a row, and each is a case of its own
+        self._meter.observers.append(self._stop_at_failure)
+
+    def conduct(self, probes: int | None) -> None:
+        """`probes` is how many episodes to try around each collision; by default a sample gets a few."""
+        meter, rest = self._meter, self._in_turns()
+        examples = list(dict.fromkeys(group.example for group in self._groups))
+        for example in examples:
+            if (
+                meter.halted
+                and meter.tally.planner_steps + self._trials([example]).longest(meter.world)[0] > _QUICK_ANSWER
+            ):
+                return
+            halted, meter.halted = meter.halted, False
+            self._replay([example])
+            meter.halted |= halted
+        with meter.holding_back(math.inf, 0.0 if self._thorough else 1 - _REPLAY_SHARE):
+            rest = [episode for episode in rest if episode not in examples]
+            for first in range(0, len(rest), _BATCH):
+                self._replay(rest[first : first + _BATCH], cut_short=True)
+        with meter.holding_back(math.inf, 0.0 if probes is not None else 1 - _PROBE_SHARE):
+            self._probe(probes)
+        if math.isinf(meter.step_limit):
+            meter.step_limit = meter.tally.planner_steps + self._run.summary.planner_steps
+        if not meter.exhausted:
+            load_plugin("method", FRESH_SEARCH)().explore(self._job)
+
+    def result(self, caveats: Sequence[str], unchecked: list[str]) -> CheckResult:
+        """`caveats` are doubts that the caller has."""
+        summary = self._recorder.summary(partial=False)
+        if not summary.findings:
+            summary = summary.model_copy(update={"caveats": [*caveats, *self._caveats(summary)]})
+        known, broken = ({finding.rule for finding in each.findings} for each in (self._run.summary, summary))
+        settled = summary.outcome == "clear" or (self._thorough and not summary.doubts and broken <= known)
+        sentences = {episode: group.sentence for group in self._groups[::-1] for episode in group.episodes}
+        stored = [entry for entry in self._run.entries.values() if entry.violations or entry.fault]
+        cases = [self._case(entry, sentences.get(entry.episode, "Other failures"), settled) for entry in stored]
+        findings = [(one, self._status_of(one, broken, settled)) for one in self._run.summary.findings]
+        return CheckResult(cases, findings, summary, unchecked)
+
+    def _stop_at_failure(self, results: Results) -> None:
+        if not self._thorough and (results.faults or results.failed.any()):
+            self._meter.halted = True
+
+    def _in_turns(self) -> list[int]:
+        """The stored episodes, at random within each finding, with the findings taking turns."""
+        groups = [self._job.rng.permutation(group.episodes).tolist() for group in self._groups]
+        turns = (episode for turn in zip_longest(*groups) for episode in turn)
+        return [episode for episode in dict.fromkeys(turns) if episode in self._run.entries]
+
+    def _trials(self, episodes: list[int], cut_short: bool = False) -> Trials:
+        world, entries = self._meter.world, [self._run.entries[episode] for episode in episodes]
+        trials = replay_trials(world, self._run.records(entries))
+        if not cut_short:
+            return trials
+        ends = [max((one.end for one in entry.violations), default=math.inf) for entry in entries]
+        needed = np.ceil(
+            (np.where([bool(entry.fault) for entry in entries], math.inf, ends) + _LEEWAY) / world.scenario.step
+        )
+        return replace(trials, horizons=np.minimum(needed, trials.longest(world)).astype(np.int64))
+
+    def _replay(self, episodes: list[int], cut_short: bool = False) -> None:
+        results = self._meter.run(self._trials(episodes, cut_short))
+        self._job.played.append(results)
+        for row, episode in enumerate(episodes[: results.episodes.size]):
+            stored, now = self._run.entries[episode], results.entry(row)
+            self._replays[episode] = now
+            again = any(stored.breaks(one.rule) for one in now.violations) or bool(stored.fault and now.fault)
+            self._note(episode, Status.FAILING if again else Status.CHANGED, now)
+
+    def _probe(self, probes: int | None) -> None:
+        waiting = [one for one in self._replays if one not in self._failed and self._run.entries[one].contact_blamed]
+        if not waiting or probes == 0:
+            return
+        stored, replayed = ([each[one] for one in waiting] for each in (self._run.entries, self._replays))
+        around = Neighbourhoods(
+            self._meter.world, self._run.records(stored), self._run.records(replayed), self._job.rng
+        )
+        rounds = [(_PROBED, 1), *[(_SEARCHED, _PROBES_PER_ROUND)] * _PROBE_ROUNDS]
+        if probes is not None:
+            rounds = [
+                (len(waiting), min(_PROBES_PER_ROUND, probes - done)) for done in range(0, probes, _PROBES_PER_ROUND)
+            ]
+        for most, each in rounds:
+            if cases := [case for case, episode in enumerate(waiting[:most]) if episode not in self._failed]:
+                owners, results = around.probe(self._meter.run, np.array(cases), each)
+                self._job.played.append(results)
+                for row in {*np.flatnonzero(results.failed).tolist(), *results.faults}:
+                    self._note(waiting[owners[row]], Status.CHANGED, results.entry(row))
+
+    def _note(self, episode: int, status: Status, now: Entry) -> None:
+        if episode not in self._failed and (now.violations or now.fault):
+            new_fault = now.fault and not self._run.entries[episode].fault
+            self._failed[episode] = Status.FAULT if new_fault else status, now
+            self._meter.archive.keep(now)
+
+    def _caveats(self, summary: Summary) -> list[str]:
+        caveats = []
+        if unplayed := {group.example for group in self._groups} - self._replays.keys():
+            caveats.append(f"The budget did not cover {count(len(unplayed), 'example')} of the run's findings.")
+        if summary.planner_faults:
+            caveats.append("The planner must not crash, hang or answer nonsense at all in a check.")
+        elif summary.episodes - len(self._replays) < _LEAST_FRESH:
+            caveats.append("The budget left too little for a fresh search. Give more with --steps or --minutes.")
+        return caveats
+
+    def _case(self, stored: Entry, sentence: str, settled: bool) -> Case:
+        if stored.episode in self._failed:
+            status, now = self._failed[stored.episode]
+            where = "In the same episode" if self._replays[stored.episode] is now else "In an episode close to it"
+            detail = now.fault or f"{where}, it breaks {now.violations[0].rule}. {now.violations[0].account}"
+            return Case(stored.episode, sentence, status, detail, now.episode)
+        if stored.episode not in self._replays:
+            return Case(stored.episode, sentence, Status.UNSETTLED, "It was not played.")
+        if not settled:
+            return Case(stored.episode, sentence, Status.UNSETTLED, "It no longer fails as stored, which shows no fix.")
+        return Case(stored.episode, sentence, Status.FIXED, "")
+
+    def _status_of(self, finding: Finding, broken: set[str], settled: bool) -> Status:
+        if any(self._replays[one].breaks(finding.rule) for one in finding.episodes if one in self._replays):
+            return Status.FAILING
+        return Status.CHANGED if finding.rule in broken else Status.FIXED if settled else Status.UNSETTLED

@@ -1,0 +1,44 @@
+"""A check's result, in the terminal."""
+
+from pathlib import Path
+
+from rich.table import Table
+
+from carla_ast.regression.cases import CheckResult, Status
+from carla_ast.reporting.terminal import plain_console
+from carla_ast.reporting.wording import command, effort
+from carla_ast.support.units import count
+
+_HEADLINES = {
+    "failures": "Failures: the planner did not pass",
+    "inconclusive": "Inconclusive: the planner did not pass, since the check could not tell",
+    "clear": "Clear: the planner passed",
+}
+
+
+def print_check(result: CheckResult, folder: Path | None) -> None:
+    """`folder` holds the check's episodes, if they were kept."""
+    console, summary = plain_console(), result.summary
+    console.print(_HEADLINES[result.outcome], style="bold")
+    console.print(effort(summary))
+    if result.outcome == "inconclusive":
+        console.print("\n".join(summary.doubts), style="yellow")
+    if result.findings:
+        table = Table("", "Rule", "The run's finding", "Now", box=None, pad_edge=False)
+        table.columns[1].no_wrap = table.columns[3].no_wrap = True
+        for finding, status in result.findings:
+            table.add_row(str(finding.number), finding.rule, finding.sentence, status.value)
+        console.print("", table, sep="")
+    if result.cases:
+        counts = ", ".join(f"{result.counts[status]:,} {status.value}" for status in Status if result.counts[status])
+        console.print(f"\nOf {count(len(result.cases), 'stored failure')}: {counts}.")
+    if result.unchecked:
+        console.print(f"Not checked, since the run has no finding of theirs: {', '.join(result.unchecked)}.")
+    for finding in summary.findings:
+        console.print(f"\nIt breaks {finding.rule}: {finding.sentence}")
+        if folder:
+            console.print(f"To see it: {command('replay', folder, finding.number)}", soft_wrap=True)
+    for fault in summary.faults:
+        console.print(f"\nIt fails with: {fault.sentence}")
+    if not folder and (summary.findings or summary.faults):
+        console.print("--out DIR keeps these episodes, for replay and report.")
