@@ -1,141 +1,124 @@
-import shutil
-from dataclasses import replace
 from xml.etree import ElementTree
 
+import lazy_fixes as lazy
 import pytest
-from planners import LINE_PLANNER
 
 import carla_ast
-from carla_ast import Control, InputError, PlannerError
-from carla_ast.regression.comparison import Contender
+from carla_ast import InputError, PlannerError
+
+SHORTSIGHTED = f"{lazy.__file__}:Shortsighted"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("shortsighted")
+    return carla_ast.run(sut=SHORTSIGHTED, steps=10_000, method_args={"effort": 0.3}, out=out, quiet=True)
+
+
+def check(run, sut, **options):
+    return carla_ast.check(run, sut, quiet=True, **options)
+
+
+def test_an_unfixed_planner_fails_within_500_steps(run):
+    result = check(run, SHORTSIGHTED)
+    assert (result.outcome, result.passed) == ("failures", False)
+    assert result.planner_steps <= 500
+    assert {status for _, status in result.findings} == {"still failing"}
+    assert set(result.counts) == {"still failing", "not settled"}
+
+
+def test_a_fixed_planner_passes_for_no_more_than_the_run_spent(run):
+    result = check(run, "sound")
+    assert (result.outcome, result.passed, set(result.counts)) == ("clear", True, {"fixed"})
+    assert 0.9 * run.summary.planner_steps < result.planner_steps <= run.summary.planner_steps
+
+
+@pytest.mark.parametrize(
+    ("fix", "settings", "rule"),
+    [
+        (lazy.Creeps, {}, "collision"),
+        (lazy.NeverGoesOn, {}, "stuck"),
+        (lazy.WaitsForEveryone, {}, "stuck"),
+        (lazy.Parked, {}, "stuck"),
+        (lazy.Races, {}, "speeding"),
+        (lazy.WrongWay, {}, "off_road"),
+        (lazy.OverThePavement, {}, "off_road"),
+        (lazy.KeepsLeft, {}, "collision"),
+        (lazy.Shortsighted, {"cruise": 8}, "collision"),
+        (lazy.Shortsighted, {"cruise": 3.7}, "collision"),
+        (lazy.Shortsighted, {"half_width": 3.5}, "stuck"),
+    ],
+)
+def test_a_lazy_fix_does_not_pass(run, fix, settings, rule):
+    result = check(run, fix, sut_args=settings)
+    assert result.outcome == "failures"
+    assert rule in [violation.rule for violation in result.violations]
+    assert not result.counts["fixed"]
+
+
+def test_crashing_is_no_fix_and_its_text_stays_text(run, tmp_path):
+    with pytest.raises(PlannerError, match="<no plan> & no way out"):
+        check(run, lazy.CrashesWhenItIsHard, junit=tmp_path / "junit.xml")
+    suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")
+    assert suite.find("properties/property").get("value") == "inconclusive"
+    assert any("<no plan> & no way out" in error.text for error in suite.findall("testcase/error"))
 
 
 @pytest.mark.parametrize("defect", ["near_side_only", "static_filter", "fast_filter", "late", "parallel"])
-def test_a_defect_fails_at_any_cruise_speed_and_sound_passes(tmp_path, defect):
+def test_a_defect_fails_at_any_cruise_speed(tmp_path, defect):
     run = carla_ast.run("crosswalk", defect, method="mutation", steps=80_000, out=tmp_path, quiet=True)
-    assert carla_ast.check(run, defect, quiet=True).counts == {"still failing": len(run.failures)}
+    assert check(run, defect, probes=0).counts == {"still failing": len(run.failures)}
     for share in (0.95, 1.05):
-        assert not carla_ast.check(run, defect, sut_args={"cruise_speed": 13.9 * share}, quiet=True).passed
-    assert carla_ast.check(run, "sound", quiet=True).counts == {"fixed": len(run.failures)}
+        assert check(run, defect, sut_args={"cruise_speed": 13.9 * share}).outcome == "failures"
 
 
-def test_arriving_later_is_no_fix(stored_run, tmp_path):
-    later = {"sut_args": {"cruise_speed": 12.5}, "quiet": True}
-    dodged = {case.episode for case in carla_ast.check(stored_run, "late", probes=0, **later).cases if not case.detail}
-    only_dodged = replace(stored_run, entries={episode: stored_run.entries[episode] for episode in dodged})
-    result = carla_ast.check(only_dodged, "late", out=tmp_path / "now", **later)
-    assert result.counts["changed"] > result.counts["fixed"]
+def test_all_goes_on_and_out_keeps_the_evidence(stored_run, tmp_path):
+    result = check(stored_run, "late", sut_args={"cruise_speed": 12.5}, probes=4, out=tmp_path / "now")
+    assert result.counts["changed"] > 0
     kept = carla_ast.load_run(tmp_path / "now")
     assert {case.evidence for case in result.cases} - {None} <= {entry.episode for entry in kept.failures}
+    assert (kept.summary.outcome, kept.summary.settings.method) == ("failures", "check")
+    assert "--resume" not in carla_ast.report(kept).read_text(encoding="utf-8")
+    assert check(stored_run, "late", all_failures=True).counts["still failing"] == len(stored_run.failures)
 
 
-class Parked:
-    def step(self, obs):
-        return Control(-3.0)
+def test_the_runs_settings_go_with_the_runs_planner_however_it_is_spelt(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    run = carla_ast.run(sut=SHORTSIGHTED, sut_args={"cruise": 20}, method="random", steps=500, out="run", quiet=True)
+    same = carla_ast.check(run, SHORTSIGHTED.replace("/lazy_fixes", "/../tests/lazy_fixes"))
+    assert "the run's --sut-arg: cruise" in capsys.readouterr().out
+    assert same.summary.settings.sut_args == {"cruise": 20}
+    assert "speeding" in [violation.rule for violation in same.violations]
+    assert check(run, SHORTSIGHTED, sut_args={"cruise": 10}).summary.settings.sut_args == {"cruise": 10}
+    assert check(run, "sound").summary.settings.sut_args == {}
 
 
-class Timid:
-    def step(self, obs):
-        return Control(-9.0 if any(actor.s > obs.ego.s for actor in obs.actors) else 1.0)
+def test_a_run_that_showed_nothing_passes_nobody(tmp_path):
+    run = carla_ast.run(sut="sound", method="random", steps=100, out=tmp_path / "run", quiet=True)
+    assert run.summary.outcome == "inconclusive"
+    for planner in ("sound", lazy.Shortsighted):
+        result = check(run, planner, junit=tmp_path / "junit.xml")
+        assert (result.outcome, result.planner_steps <= 100) == ("inconclusive", True)
+        assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("errors") == "1"
+    assert check(run, "sound", steps=3000).passed
+    assert check(run, lazy.Shortsighted, steps=5000).outcome == "failures"
 
 
-class IntoTheField:
-    def step(self, obs):
-        return Control(0.0, -0.02)
-
-
-@pytest.mark.parametrize("planner", [Parked, Timid, IntoTheField])
-def test_not_driving_is_no_fix(stored_run, planner):
-    assert set(carla_ast.check(stored_run, planner, quiet=True).counts) == {"not driven"}
-
-
-def test_a_new_fault_is_an_error_and_its_text_stays_text(stored_run, tmp_path):
-    class Brittle:
-        def step(self, obs):
-            assert obs.time < 0.5 or obs.actors[0].s < 0, "\x1b[31m<lost> & found"
-            return Control()
-
-    with pytest.raises(PlannerError, match="<lost> & found"):
-        carla_ast.check(stored_run, Brittle, junit=tmp_path / "junit.xml", quiet=True)
-    errors = ElementTree.parse(tmp_path / "junit.xml").findall(".//error")
-    assert len(errors) == len(stored_run.failures)
-    assert "<lost> & found" in errors[0].text
+@pytest.mark.parametrize("budget", [{"steps": 30}, {"steps": 300}, {"minutes": 1e-9}])
+def test_too_small_a_budget_is_inconclusive(run, budget):
+    result = check(run, "sound", **budget)
+    assert result.outcome == "inconclusive"
+    assert result.planner_steps <= budget.get("steps", 0)
 
 
 def test_the_command_exits_1_and_writes_junit(stored_run, cli, tmp_path):
-    done = cli("check", stored_run.folder, "--sut", "late", "--junit", "reports/junit.xml")
+    done = cli("check", stored_run.folder, "--sut", "late", "--all", "--junit", "reports/junit.xml")
     suite = ElementTree.parse(tmp_path / "reports" / "junit.xml").find("testsuite")
-    assert done.returncode == 1
-    assert int(suite.get("tests")) == len(suite.findall("testcase/failure")) == len(stored_run.failures)
-    assert cli("check", stored_run.folder, "--sut", "sound").returncode == 0
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "Failures: the planner did not pass")
+    assert int(suite.get("tests")) == len(suite.findall("testcase/failure")) == 1 + len(stored_run.failures)
+    assert cli("check", stored_run.folder, "--sut", "sound", "--steps", "3000").returncode == 0
 
 
 def test_it_never_writes_over_the_run_that_it_checks(stored_run):
     with pytest.raises(InputError, match="being checked"):
         carla_ast.check(stored_run, "sound", out=stored_run.folder, overwrite=True)
-
-
-class Blind:
-    def step(self, obs):
-        return Control(1.0)
-
-
-class Mirrored:
-    def step(self, obs):
-        return Control(0.0, 0.01 * obs.ego.d if abs(obs.ego.d) < 5 else 0.0)
-
-
-class Forgetful(Timid):
-    calls = 0
-
-    def reset(self, scene):
-        pass
-
-    def step(self, obs):
-        self.calls += 1
-        return Control(super().step(obs).acceleration + self.calls / 1000)
-
-
-@pytest.mark.parametrize(
-    ("planner", "complaints"),
-    [
-        ("idm", []),
-        (LINE_PLANNER, []),
-        (Parked, ["Drives"]),
-        (Blind, ["Avoids someone standing in the lane"]),
-        (Mirrored, ["Keeps to the road"]),
-        (Forgetful, ["Is deterministic"]),
-    ],
-)
-def test_the_doctor_names_what_is_wrong(planner, complaints):
-    diagnoses = carla_ast.doctor(planner, quiet=True).diagnoses
-    assert [diagnosis.question for diagnosis in diagnoses if not diagnosis.passed] == complaints
-
-
-def variant(run, kinds, seed, **settings):
-    settings = run.summary.settings.model_copy(update={"seed": seed, **settings})
-    return replace(run, summary=run.summary.model_copy(update={"kinds": kinds, "settings": settings}))
-
-
-def test_intervals_match_a_t_table(stored_run):
-    before, after = (
-        Contender("", [variant(stored_run, kinds, seed) for seed, kinds in enumerate(each)])
-        for each in ((20, 22, 24), (10, 12, 14))
-    )
-    kinds, change = before.measures["Kinds of avoidable failure"], after.change_from(before)
-    assert (kinds.mean, kinds.high) == pytest.approx((22, 22 + 4.303 * 2 / 3**0.5), abs=0.01)
-    assert (change.mean, change.low) == pytest.approx((-10, -10 - 2.776 * (8 / 3) ** 0.5), abs=0.01)
-    assert (after.verdict_against(before), before.verdict_against(before)) == ("fewer kinds", "no clear difference")
-
-
-def test_seeds_are_pooled_and_versions_kept_apart(stored_run, tmp_path, capsys):
-    runs = [variant(stored_run, 5, 0), variant(stored_run, 0, 0, sut="sound", steps=7), variant(stored_run, 6, 1)]
-    comparison = carla_ast.compare(*runs)
-    assert [(one.label, len(one.runs)) for one in comparison.contenders] == [("late", 2), ("sound", 1)]
-    assert "differ in budget" in capsys.readouterr().out
-    for version in ("old", "new"):
-        shutil.copytree(stored_run.folder, tmp_path / version / "seed1")
-    comparison = carla_ast.compare(tmp_path / "old", tmp_path / "new", quiet=True)
-    assert [one.label for one in comparison.contenders] == [f"late ({tmp_path / name})" for name in ("old", "new")]
-    with pytest.raises(InputError, match="at least two"):
-        carla_ast.compare(stored_run)

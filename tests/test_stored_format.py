@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import carla_ast
@@ -22,11 +23,17 @@ def run(tmp_path):
 def test_it_opens_and_is_reported(run):
     assert (run.summary.format, run.summary.planner_steps, run.summary.kinds) == (1, 797, 3)
     assert [entry.episode for entry in run.failures] == run.summary.findings[0].episodes == [30, 31, 33]
+    assert (run.summary.outcome, run.summary.findings[0].rule) == ("failures", "collision")
+    stored = pq.read_table(run.folder / "episodes.parquet").to_pylist()
+    assert [(entry.verdict.label, entry.judgement["margin"]) for entry in run.failures] == [
+        (row["verdict"], row["margin"]) for row in stored if row["verdict"] == "avoidable"
+    ]
+    assert [entry.verdict.label for entry in run.entries.values()] == [row["verdict"] for row in stored]
     assert "in the first 2 s of the drive" in carla_ast.report(run).read_text(encoding="utf-8")
 
 
 def test_its_failures_still_fail(run):
-    cases = carla_ast.check(run, "late", quiet=True).cases
+    cases = carla_ast.check(run, "late", probes=0, quiet=True).cases
     assert [(case.episode, case.status) for case in cases] == [(number, "still failing") for number in (30, 31, 33)]
 
 

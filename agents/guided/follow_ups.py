@@ -10,7 +10,6 @@ from carla_ast.state import EGO, VS
 
 _SHARE = 0.06  # of the planner steps
 _FIRST_WAITS = (0.0, 8.0)  # s in the lane; later ones are drawn up to the last of these
-_WATCHED = 7.0  # s after the way is clear, if the scenario does not ask for longer
 
 
 class FollowUps:
@@ -18,7 +17,6 @@ class FollowUps:
         self._meter, self._rng = meter, rng
         self._played = self._spent = 0
         self._began_at = meter.tally.planner_steps
-        self._watched = max(_WATCHED, getattr(meter.rulebook.rules.get("stuck"), "seconds", 0.0) + 2.0)
 
     def play(self, latest: Episodes) -> list[Results]:
         """Go on from those of the latest real episodes in which the ego had slowed most, as far as the share allows."""
@@ -32,7 +30,7 @@ class FollowUps:
             if owed <= 0 and not (is_first and meter.steps_left > 20 * meter.world.horizon):
                 break
             wait = _FIRST_WAITS[self._played] if is_first else max(0.0, self._rng.uniform(-0.5, 1) * _FIRST_WAITS[-1])
-            trials = follow_up_trials(meter.world, latest.single(row), np.array([wait]), self._watched, self._rng)
+            trials = follow_up_trials(meter.world, latest.single(row), np.array([wait]), self._rng)
             played.append(meter.run(trials))
             self._played, self._spent = self._played + 1, self._spent + int(played[-1].episodes.calls.sum())
         return played

@@ -7,6 +7,7 @@ import numpy as np
 from carla_ast.actors.geometry import norm
 from carla_ast.episodes import Episodes
 from carla_ast.judging.reasons import distance_from_reason
+from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.scenario.layout import layout_of
 from carla_ast.scenario.road_frame import place
 from carla_ast.scenario.steering import ACROSS, ALONG, follow_legs
@@ -20,6 +21,7 @@ _WALK, _DRIVE = 1.4, 5.0  # m/s
 _USED = 0.6  # of an actor's greatest acceleration, to come to rest with
 _CANDIDATES, _NEARBY, _INSET, _WELL_CLEAR = 200, 12.0, 0.3, 0.3  # places tried; m, m, m
 _TO_CLEAR = 7.0  # s allowed for getting out of the way
+_TO_SLOW = 2.0  # s allowed for the ego to come to a crawl after that
 
 
 class FollowUp:
@@ -32,9 +34,9 @@ class FollowUp:
         _act(world.stage, episodes, rows, parameters, np.zeros((1, 3)), actions)
 
 
-def follow_up_trials(world: World, recorded: Episodes, waits: Array, last: float, rng: np.random.Generator) -> Trials:
+def follow_up_trials(world: World, recorded: Episodes, waits: Array, rng: np.random.Generator) -> Trials:
     """After its recording, the nearest person stands in the ego's lane for `waits` seconds. Then everyone goes where
-    they are no reason to wait, and the episode goes on for `last` seconds more, unless the ego passes them."""
+    they are no reason to wait, and the episode goes on for long enough to break `stuck`, unless the ego passes them."""
     step, frames = world.scenario.step, recorded.latest()
     parameters = np.pad(recorded.commands, [(0, 0), (0, 3), (0, 0), (0, 0)])
     leaving = recorded.steps + np.round(waits / step).astype(np.int64)
@@ -50,7 +52,8 @@ def follow_up_trials(world: World, recorded: Episodes, waits: Array, last: float
             own[-3, min(ahead, key=lambda actor: abs(frame[actor, D] - frame[EGO, D])), 1] = frame[EGO, D]
         for actor in world.adversaries.tolist():
             own[-2, actor] = _clear_place(world, frame, actor, rng)
-    horizons = leaving + math.ceil((_TO_CLEAR + last) / step)
+    watched = getattr(rulebook_of(world).rules.get("stuck"), "seconds", 0.0) + _TO_SLOW
+    horizons = leaving + math.ceil((_TO_CLEAR + watched) / step)
     return Trials(FollowUp(), recorded.starts, recorded.seeds, parameters, horizons, overtime=True)
 
 

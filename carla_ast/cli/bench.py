@@ -37,6 +37,12 @@ def planners(out: Out = None, quick: Quick = False) -> None:
 
 
 @command.command()
+def rules(out: Out = None, quick: Quick = False) -> None:
+    """How soon the default search finds a planted defect for each rule."""
+    carla_ast.bench("rules", out=out, quick=quick)
+
+
+@command.command()
 def speed(out: Out = None, quick: Quick = False) -> None:
     """Steps a second, start-up time and memory."""
     carla_ast.bench("speed", out=out, quick=quick)

@@ -7,7 +7,7 @@ from typing import Any
 from carla_ast.errors import InputError
 
 # The module of each. One named `planners` would hide the tests' own from the scripts beside it.
-BENCHMARKS = {name: name for name in ("defects", "paper", "speed", "vehicles")} | {"planners": "planner_costs"}
+BENCHMARKS = {name: name for name in ("defects", "paper", "rules", "speed", "vehicles")} | {"planners": "planner_costs"}
 
 
 def bench(name: str, *, out: str | Path | None = None, quick: bool = False, **options: Any) -> Any:

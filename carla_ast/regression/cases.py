@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
 
+from carla_ast.entries import Violation
 from carla_ast.results.outcome import Outcome
 from carla_ast.results.summary import Finding, Summary
 
@@ -30,6 +31,7 @@ class CheckResult:
     cases: list[Case]  # one for each stored failure and planner fault
     findings: list[tuple[Finding, Status]]  # the run's
     summary: Summary  # of the check's own episodes: its findings are what the planner does wrong now
+    violations: list[Violation]  # the clearest of each rule that it breaks, the most harmful first
     unchecked: list[str]  # rules that the planner was not held to
 
     @property

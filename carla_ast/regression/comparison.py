@@ -61,6 +61,10 @@ class Contender:
         return list(dict.fromkeys(doubt for run in self.runs for doubt in run.summary.doubts))
 
     @property
+    def crashes(self) -> bool:
+        return any(run.summary.planner_faults for run in self.runs)
+
+    @property
     def broken(self) -> list[str]:
         """The rules of its findings on any seed, the most harmful first."""
         return list(dict.fromkeys(finding.rule for finding in self.findings))
@@ -100,14 +104,16 @@ class Comparison:
         baseline = self.contenders[0]
         anew = [rule for rule in contender.broken if rule in baseline.judged and rule not in baseline.broken]
         gone = [rule for rule in baseline.broken if rule in contender.judged and rule not in contender.broken]
-        if contender.doubts:
-            return f"cannot tell. {contender.doubts[0]}"
-        if baseline.doubts:
-            return "cannot tell, since the baseline's own search is in doubt"
+        if contender.crashes and not baseline.crashes:
+            return "worse: it crashes"
         if self.caveats:
             return "cannot tell, since the runs were not searched alike"
+        if baseline.doubts:
+            return "cannot tell, since the baseline's own search is in doubt"
         if anew:
             return f"{'no gain' if gone else 'worse'}: it now breaks {', '.join(anew)}"
+        if contender.doubts:
+            return "cannot tell, since its search is in doubt"
         if gone:
             still = f"; it still breaks {', '.join(contender.broken)}" * bool(contender.broken)
             return f"better: {', '.join(gone)} no longer found broken{still}"

@@ -1,4 +1,4 @@
-"""Trying a planner on a run's failures: the examples, then the rest, then probes around them, then a fresh search."""
+"""Trying a planner on a run's failures: the examples, two long episodes, the rest, probes, and then a fresh search."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from carla_ast.adversary.follow_up import follow_up_trials
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.entries import Entry
 from carla_ast.judging.rulebook import Results
@@ -25,7 +26,8 @@ FRESH_SEARCH = "guided"
 _QUICK_ANSWER = 500  # steps, within which further examples are played once one has failed
 _BATCH = 32  # stored episodes between two looks at whether one has failed
 _LEEWAY = 1.0  # s for which a stored episode goes on past its last violation
-_REPLAY_SHARE, _PROBE_SHARE = 0.55, 0.25  # of the budget that is left as each begins, at most
+_WAITS = np.array([13.0, 0.0])  # s in the lane: long enough for a car to stop and then creep, and not at all
+_FOLLOW_UP_SHARE, _REPLAY_SHARE, _PROBE_SHARE = 0.2, 0.55, 0.25  # of the budget that is left as each begins, at most
 _PROBED, _SEARCHED, _PROBES_PER_ROUND, _PROBE_ROUNDS = 100, 30, 4, 2
 _LEAST_FRESH = 10  # episodes, since replays alone pass a planner that only arrives later
 
@@ -56,6 +58,8 @@ class Retrial:
             halted, meter.halted = meter.halted, False
             self._replay([example])
             meter.halted |= halted
+        with meter.holding_back(math.inf, 1 - _FOLLOW_UP_SHARE):
+            self._follow_up(examples or list(self._run.entries))
         with meter.holding_back(math.inf, 0.0 if self._thorough else 1 - _REPLAY_SHARE):
             rest = [episode for episode in rest if episode not in examples]
             for first in range(0, len(rest), _BATCH):
@@ -78,7 +82,12 @@ class Retrial:
         stored = [entry for entry in self._run.entries.values() if entry.violations or entry.fault]
         cases = [self._case(entry, sentences.get(entry.episode, "Other failures"), settled) for entry in stored]
         findings = [(one, self._status_of(one, broken, settled)) for one in self._run.summary.findings]
-        return CheckResult(cases, findings, summary, unchecked)
+        clearest = [
+            max((entry.violation_of(rule) for entry in cells.values()), key=lambda violation: violation.margin)
+            for rule, cells in self._meter.archive.best.items()
+            if cells
+        ]
+        return CheckResult(cases, findings, summary, clearest, unchecked)
 
     def _stop_at_failure(self, results: Results) -> None:
         if not self._thorough and (results.faults or results.failed.any()):
@@ -109,6 +118,13 @@ class Retrial:
             self._replays[episode] = now
             again = any(stored.breaks(one.rule) for one in now.violations) or bool(stored.fault and now.fault)
             self._note(episode, Status.FAILING if again else Status.CHANGED, now)
+
+    def _follow_up(self, episodes: list[int]) -> None:
+        """From a stored start, two long episodes that show at once a planner which creeps on or never drives off."""
+        if episodes:
+            starts = self._run.records([self._run.entries[episodes[0]]] * len(_WAITS))
+            starts = starts._replace(steps=np.zeros_like(starts.steps))
+            self._job.played.append(self._meter.run(follow_up_trials(self._meter.world, starts, _WAITS, self._job.rng)))
 
     def _probe(self, probes: int | None) -> None:
         waiting = [one for one in self._replays if one not in self._failed and self._run.entries[one].contact_blamed]

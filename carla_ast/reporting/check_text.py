@@ -34,10 +34,11 @@ def print_check(result: CheckResult, folder: Path | None) -> None:
         console.print(f"\nOf {count(len(result.cases), 'stored failure')}: {counts}.")
     if result.unchecked:
         console.print(f"Not checked, since the run has no finding of theirs: {', '.join(result.unchecked)}.")
-    for finding in summary.findings:
-        console.print(f"\nIt breaks {finding.rule}: {finding.sentence}")
+    for violation in result.violations:
+        console.print(f"\nIt breaks {violation.rule}. {violation.account}")
         if folder:
-            console.print(f"To see it: {command('replay', folder, finding.number)}", soft_wrap=True)
+            number = next(finding.number for finding in summary.findings if finding.rule == violation.rule)
+            console.print(f"To see it: {command('replay', folder, number)}", soft_wrap=True)
     for fault in summary.faults:
         console.print(f"\nIt fails with: {fault.sentence}")
     if not folder and (summary.findings or summary.faults):
