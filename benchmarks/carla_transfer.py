@@ -40,7 +40,7 @@ def row(name: str, checks: list[tuple[bool, Check]]) -> str:
 
 
 def sampled(run: Run) -> Run:
-    numbers = np.random.default_rng(0).permutation([entry.episode for entry in run.failures])[:SAMPLE]
+    numbers = np.random.default_rng(0).permutation([entry.episode for entry in run.collisions])[:SAMPLE]
     kept = {*numbers.tolist(), *(finding.example for finding in run.summary.findings)}
     for finding in run.summary.findings:
         finding.episodes = sorted(kept.intersection(finding.episodes))

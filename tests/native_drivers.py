@@ -76,7 +76,7 @@ def confirm(run):
     """For each failure: the farthest that the outside car strays from ours before contact, and whether it collides."""
     native = {"sumo": in_sumo, "highway_env": in_highway_env}[run.summary.settings.sut]
     strays, hits = [], []
-    for entry in run.failures:
+    for entry in run.collisions:
         ours = entry.record.frames(0)[:-1, EGO][:, [S, D]] - [0, run.world.road.route_d]
         theirs, hit = native(run.world, entry.record)
         strays.append(np.linalg.norm(theirs[: len(ours)] - ours, axis=1).max())

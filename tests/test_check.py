@@ -29,7 +29,9 @@ def test_an_unfixed_planner_fails_within_500_steps(run):
 
 def test_a_fixed_planner_passes_for_no_more_than_the_run_spent(run):
     result = check(run, "sound")
-    assert (result.outcome, result.passed, set(result.counts)) == ("clear", True, {"fixed"})
+    assert (result.outcome, result.passed, {status for _, status in result.findings}) == ("clear", True, {"fixed"})
+    assert {case.detail for case in result.cases if case.status != "fixed"} <= {"It was not played."}
+    assert check(run, "sound", steps=20_000).counts == {"fixed": len(run.failures)}
     assert 0.9 * run.summary.planner_steps < result.planner_steps <= run.summary.planner_steps
 
 

@@ -61,7 +61,8 @@ class Stutters(Sound):
 
 
 def sentences(sut):
-    return [finding.sentence for finding in search(sut, "mutation", 150_000).summary(partial=False).findings]
+    findings = search(sut, "mutation", 150_000).summary(partial=False).findings
+    return [finding.sentence for finding in findings if finding.rule == "collision"]
 
 
 @pytest.mark.parametrize(
@@ -113,18 +114,23 @@ def test_a_threshold_between_round_numbers_is_still_one_finding():
     assert "toward it" in causes[0]
 
 
-def test_every_stored_failure_is_in_one_finding(stored_run):
-    grouped = [episode for finding in stored_run.summary.findings for episode in finding.episodes]
-    assert sorted(grouped) == [entry.episode for entry in stored_run.failures]
+def test_every_stored_collision_is_in_one_finding(stored_run):
+    grouped = [
+        episode
+        for finding in stored_run.summary.findings
+        if finding.rule == "collision"
+        for episode in finding.episodes
+    ]
+    assert sorted(grouped) == [entry.episode for entry in stored_run.collisions]
     worst = max(finding.worst_impact_speed for finding in stored_run.summary.findings)
-    assert worst == max(entry.judgement["impact_speed"] for entry in stored_run.failures)
+    assert worst == max(entry.judgement["impact_speed"] for entry in stored_run.collisions)
 
 
 def test_an_example_is_among_the_most_natural_and_fails_again(stored_run):
     world, example = stored_run.world, stored_run.entries[stored_run.summary.findings[0].example]
-    everyone = strangeness(world, stored_run.records(stored_run.failures))
+    everyone = strangeness(world, stored_run.records(stored_run.collisions))
     assert strangeness(world, example.record)[0] <= np.percentile(everyone, 5)
-    again = play(Setup(world, "late").open(), replay_trials(example.record))
+    again = play(Setup(world, "late").open(), replay_trials(world, example.record))
     assert judge(world, again)["verdict"][0] == Verdict.AVOIDABLE
 
 

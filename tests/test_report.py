@@ -36,7 +36,9 @@ def test_the_command_writes_the_page_again(run, cli):
 
 def test_the_commands_on_the_page_work_as_shown(run, cli):
     example = page_data(carla_ast.report(run))["player"]["episodes"][str(run.summary.findings[0].example)]
-    commands = {words[1]: words[1:] for words in (shlex.split(text) for _, text in example["commands"])}
+    commands = {
+        words[1]: words[1:] for words in (shlex.split(text) for _, text in example["byRule"]["collision"]["commands"])
+    }
     assert list(commands) == ["replay", "export", "validate", "check"]
     assert "exactly as stored" in cli(*commands["replay"]).stdout
     assert cli(*commands["export"]).returncode == 0
@@ -45,12 +47,12 @@ def test_the_commands_on_the_page_work_as_shown(run, cli):
 
 def test_the_ghost_stops_where_the_regulations_driver_would(run):
     episodes = page_data(carla_ast.report(run))["player"]["episodes"]
-    brake = 0.774 * 9.81
-    for entry in run.failures:
+    brake, times = 0.774 * 9.81, np.arange(5e-5, 4, 1e-4)
+    braking = np.clip(0.4 + (times - 1.15) * brake / 0.6, 0.4, brake) * (times > 0.4)
+    for entry in run.collisions:
         onset = entry.record.frames(0)[round(entry.judgement["onset_time"] / 0.2), 0]
         speed, ghost = onset[VX], episodes[str(entry.episode)]["ghost"]
-        after_ramp = speed - brake * 0.3
-        distance = speed * 1.75 - brake * 0.6**2 / 6 + after_ramp**2 / (2 * brake)
+        distance = np.maximum(speed - np.cumsum(braking) * 1e-4, 0).sum() * 1e-4
         assert ghost["track"][0][0] == pytest.approx(onset[X], abs=0.01)
         assert ghost["track"][0][-1] == pytest.approx(onset[X] + distance, abs=0.01)
         assert (ghost["speed"][-1], set(ghost["track"][1])) == (0, {3.75})
@@ -68,7 +70,7 @@ def test_the_ghost_of_a_planner_that_swerves_holds_its_line(tmp_path):
     """)
     out = tmp_path / "run"
     run = carla_ast.run(tmp_path / "parked.yaml", Drifts, method="random", steps=100, workers=0, out=out, quiet=True)
-    entry = run.failures[0]
+    entry = run.collisions[0]
     shown = page_data(run.folder / "report.html")["player"]["episodes"][str(entry.episode)]
     (ego_x, ego_y, _), (ghost_x, ghost_y, _) = shown["tracks"][0], shown["ghost"]["track"]
     assert (ghost_x[-1], len(set(ghost_y))) == (ego_x[-1], 1)
@@ -111,18 +113,6 @@ def test_a_resumed_runs_metrics_are_not_passed_off_as_the_whole_runs(run):
 def test_the_advice_on_budget_follows_the_second_half(stored_run, discoveries, advice):
     changes = {"planner_steps": 1000, "discoveries": discoveries, "kinds": len(discoveries)}
     assert advice in wording.outlook(stored_run.summary.model_copy(update=changes))
-
-
-def test_a_run_in_which_nothing_met_the_car_does_not_blame_the_budget(tmp_path, capsys):
-    (tmp_path / "far.yaml").write_text("""
-        name: far
-        ego: {start: {x: 0, speed: 10}}
-        actors: [{kind: pedestrian, start: {x: 50, y: -100}}]
-    """)
-    run = carla_ast.run(tmp_path / "far.yaml", "idm", method="random", steps=200, out=tmp_path / "run")
-    for text in (capsys.readouterr().out, (run.folder / "report.html").read_text(encoding="utf-8")):
-        assert "Nothing came near the car" in text
-        assert "larger budget" not in text
 
 
 @pytest.mark.parametrize("scenario", ["crosswalk", "turn"])

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from lazy_fixes import Races
 from playwright.sync_api import expect, sync_playwright
 
 import carla_ast
@@ -66,7 +67,7 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
     example = run.entries[finding.example]
     frames, times = example.record.frames(0), example.record.times[0]
     with opened(browser, carla_ast.report(run)) as page:
-        expect(page.locator("h1")).to_contain_text(f"{run.summary.kinds} kinds of avoidable failure")
+        expect(page.locator("h1")).to_contain_text("Failures: ")
         page.locator(".listing.acquittal").first.click()
         expect(page.locator("#outcome")).to_contain_text("not counted")
 
@@ -96,7 +97,7 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
         assert replay == ["carla-ast", "replay", str(run.folder), "--episode", str(finding.example)]
 
         page.locator("[data-chart=kinds-0]").scroll_into_view_if_needed()
-        hardest = max(run.failures, key=lambda entry: entry.judgement["impact_speed"])
+        hardest = max(run.collisions, key=lambda entry: entry.judgement["impact_speed"])
         squares = page.locator("[data-chart=kinds-0] .heatmap-label text")
         assert sum(map(int, squares.all_text_contents())) == run.summary.kinds
         rightmost = max((square.bounding_box() for square in squares.all()), key=lambda box: box["x"])
@@ -104,6 +105,25 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
         expect(page.locator("#scene")).to_be_in_viewport()
         picked = run.entries[int(page.input_value("#episode"))]
         assert picked.judgement["impact_speed"] // 2.5 == hardest.judgement["impact_speed"] // 2.5
+
+
+def test_each_finding_of_one_episode_shows_its_own_rule(browser, tmp_path):
+    (tmp_path / "fast.yaml").write_text("""
+        name: fast
+        ego: {start: {x: 0, speed: 20}}
+        actors: [{kind: pedestrian, start: {x: 90, y: 3.75}}]
+    """)
+    run = carla_ast.run(tmp_path / "fast.yaml", Races, method="written", out=tmp_path / "run", quiet=True)
+    with opened(browser, run.folder / "report.html") as page:
+        expect(page.locator("h1")).to_have_text("Failures: 2 findings (collision, speeding)")
+        expect(page.locator("#outcome")).to_contain_text("Collision at")
+        expect(page.locator("#also")).to_contain_text("where the limit is 50 km/h")
+        page.locator(".listing", has_text="speeding").click()
+        expect(page.locator("#outcome")).to_contain_text("where the limit is 50 km/h")
+        expect(page.locator("#also")).to_contain_text("Collision at")
+        expect(page.locator("#signals .annotation-text", has_text="speeding")).to_be_visible()
+        expect(page.locator("#commands")).to_contain_text("--finding 2")
+        expect(page.locator("#rules tr", has_text="stuck")).to_contain_text("not found broken")
 
 
 def test_it_works_by_keyboard_on_a_narrow_screen_and_shows_carlas_result(browser, run):
@@ -118,7 +138,7 @@ def test_it_works_by_keyboard_on_a_narrow_screen_and_shows_carlas_result(browser
     (run.folder / "validation.json").write_text(validation.model_dump_json())
     with opened(browser, carla_ast.report(run), width=360, reduced_motion="reduce") as page:
         expect(page.locator(".listing").first).to_contain_text("✓ reproduced in CARLA")
-        expect(page.locator("#carla")).to_contain_text("Avoidable in 2 of 3 attempts; no collision in 1")
+        expect(page.locator("#carla")).to_contain_text("Broke collision in 2 of 3 attempts; no collision in 1")
         expect(page.locator("#carla")).to_contain_text("0.12 m")
         expect(page.locator("#carla a")).to_have_attribute("href", "./validation/1/a%20b.mp4")
 
@@ -154,20 +174,16 @@ def test_names_with_html_stay_text(browser, run, tmp_path):
     write_comparison(carla_ast.compare(run, named, quiet=True), tmp_path / "compare.html")
     with opened(browser, tmp_path / "compare.html", width=400) as page:
         expect(page.locator("h1")).to_contain_text(HTML)
-        expect(page.locator("[data-chart=kinds]")).to_contain_text("</script><img src=x")
-        expect(page.locator("tr", has_text="Kinds of avoidable").locator("td")).to_have_text([str(summary.kinds)] * 2)
+        expect(page.locator("[data-chart=discovery]")).to_contain_text("</script><img src=x")
+        expect(page.locator("tr", has_text="Kinds of them").locator("td")).to_have_text([str(summary.kinds)] * 2)
         assert page.locator("img").count() == 0
         assert page.locator("a").first.get_attribute("href") == "my%20run/report.html"
 
 
 def test_a_run_with_nothing_to_play_says_so(browser, tmp_path):
-    class Parked:
-        def step(self, obs):
-            return carla_ast.Control(acceleration=-9.0)
-
-    run = carla_ast.run("crosswalk", Parked, method="random", steps=200, workers=0, out=tmp_path, quiet=True)
+    run = carla_ast.run("ncap_cpna_25@20", "sound", method="written", steps=200, workers=0, out=tmp_path, quiet=True)
     with opened(browser, carla_ast.report(run)) as page:
-        expect(page.locator("h1")).to_have_text("No avoidable failure found")
-        expect(page.locator("header")).to_contain_text("the planner may not have been tested")
+        expect(page.locator("h1")).to_have_text("Clear: no rule was found broken")
+        expect(page.locator("header")).to_contain_text("does not show that the planner is safe")
         expect(page.locator("#verdicts")).to_contain_text("0 collisions")
         assert page.locator("#player").count() == 0

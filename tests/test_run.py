@@ -76,14 +76,14 @@ def test_the_example_planner_is_caught_and_the_result_leads_with_that(command):
     status, output = command("run", "--sut", EXAMPLE, *QUICK)
     summary = load_run("run").summary
     assert status == 0
-    assert re.search(f"{summary.kinds} kinds? of avoidable failure", output.splitlines()[0])
+    assert re.match(rf"Failures: {len(summary.findings)} findings? \(collision", output)
     assert Path("run/paths.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_finding_nothing_is_said_with_the_budget_spent(command):
     status, output = command("run", "--sut", "sound", *QUICK)
     assert status == 0
-    assert output.startswith("No avoidable failure found")
+    assert output.startswith("Clear: no rule was found broken")
     assert f"{load_run('run').summary.planner_steps:,} planner steps" in output
 
 

@@ -8,8 +8,7 @@ import carla_ast
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.entries import Verdict
 from carla_ast.episodes import Episodes
-from carla_ast.judging.judge import judge
-from carla_ast.judging.rulebook import Results
+from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.metrics.episode_metrics import conduct
 from carla_ast.metrics.gauges import Gauges
 from carla_ast.metrics.novelty import novelty
@@ -27,8 +26,9 @@ def approach(coasting_steps, **fields):
 
 def gauge(*plays):
     world, archive = plays[0][0], Archive()
-    gauges, episodes = Gauges(world, archive), Episodes.join([episodes for _, episodes in plays])
-    gauges(Results(0, replay_trials(episodes), episodes, judge(world, episodes)))
+    gauges, episodes = Gauges(world), Episodes.join([episodes for _, episodes in plays])
+    results = rulebook_of(world).judge(replay_trials(world, episodes), episodes)
+    archive.offer_near_misses(results, *gauges.add(results))
     return gauges.read(), archive.entries()
 
 

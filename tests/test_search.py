@@ -121,7 +121,7 @@ def test_a_method_refuses_bad_input_before_an_old_run_is_replaced(tmp_path, sett
 def test_a_resumed_search_keeps_its_kinds_and_adds_more(tmp_path):
     first = carla_ast.run(sut="late", steps=2_500, method_args={"effort": 0.2}, out=tmp_path, quiet=True)
     second = carla_ast.run(out=tmp_path, resume=True, steps=5_000, quiet=True)
-    assert {entry.kind for entry in first.failures} < {entry.kind for entry in second.failures}
+    assert {entry.kind for entry in first.collisions} < {entry.kind for entry in second.collisions}
     assert first.summary.planner_steps < second.summary.planner_steps <= 5_000
 
 

@@ -58,7 +58,7 @@ class Distillation:
     def train(self) -> Policy:
         self._actor.fit(*self._shown, _CLONING_UPDATES, _BATCH, _LEARNING_RATE)
         if self._known.found.any():
-            curve = self._job.curves["avoidable share of imagined tries"] = []
+            curve = self._job.curves["avoidable share of rollouts"] = []
             for number in range(_ROUNDS):
                 if number in (_ROUNDS // 4, _ROUNDS * 2 // 3):
                     self._learn_chances()

@@ -15,7 +15,7 @@ from .niches import Offers
 from .tactics import Probe, Proposal, Tactic
 
 _CELLS = 64  # for each rule; those of a rule that has more are folded
-_GENERATIONS = 2  # of rollouts, each round
+_GENERATIONS = 3  # of rollouts, each round
 _BROKEN_WORTH = 0.05  # of a new cell of a rule that is broken already, against a first violation
 
 
@@ -36,15 +36,11 @@ class Pursue(Tactic):
         world, rng, real, earlier = self.space.world, self.rng, self._real, self._pool
         pool = self._pool = Elites(self.space.size)
         genes = np.concatenate([earlier.genes[earlier.held], real.genes[real.held], self.space.draw(rng, self.batch)])
-        for _ in range(max(1, round(_GENERATIONS * effort)) if self._rules else 0):
-            genes = genes[: self.batch]
-            episodes = self.rollouts.play(self.space.trials(genes), self.known.trees[-1])
-            pool.offer(genes, episodes.steps, self._offers(episodes, judge(world, episodes)))
+        for _ in range(max(1, round(_GENERATIONS * effort))):
             if len(pool.held):
                 parents, mates = pick(rng, pool.held, self._worth(pool), 2 * self.batch).reshape(2, -1)
                 genes = mutate(rng, pool.genes[parents], 0.02, 0.3, pool.genes[mates])
-        if len(pool.held):  # the last generation's offspring are tried too
-            episodes = self.rollouts.play(self.space.trials(genes), self.known.trees[-1])
+            episodes = self.rollouts.play(self.space.trials(genes[: self.batch]), self.known.trees[-1])
             pool.offer(genes, episodes.steps, self._offers(episodes, judge(world, episodes)))
         cells = pool.held[np.argsort(-self._worth(pool) * rng.uniform(0.5, 1.0, len(pool.held)), kind="stable")]
         self._attempts[cells[:3]] += 1

@@ -14,7 +14,6 @@ from carla_ast.state import Array
 
 from ..manoeuvre_space import ManoeuvreSpace
 from .beginning import begin, load_demonstrations
-from .distillation import PRACTICE_EPISODES, Distillation
 from .experience import Experience
 from .follow_ups import FollowUps
 from .other_rules import ProbeCalm, Pursue
@@ -36,7 +35,7 @@ _LAST_ROUND = 3  # fewer are not worth the thought
 class GuidedSearch(Method):
     learns: ClassVar[bool] = True
 
-    effort: float = Field(1.0, ge=0.1, le=100)  # scales the episodes imagined for each real one
+    effort: float = Field(1.0, ge=0.1, le=100)  # scales the rollouts for each real episode
     demonstrations: Path | None = None  # a run whose stored episodes it starts from
 
     _shown: list[Entry] = PrivateAttr([])
@@ -47,6 +46,8 @@ class GuidedSearch(Method):
             self._shown = load_demonstrations(job, self.demonstrations)
 
     def search(self, job: Job) -> Policy:
+        from .distillation import PRACTICE_EPISODES, Distillation  # torch is slow to import, and `explore` needs none
+
         with job.meter.holding_back(PRACTICE_EPISODES * job.world.horizon, _PRACTICE_SHARE):
             self.explore(job)
         assert self._rounds

@@ -23,7 +23,7 @@ from .surrogate import Surrogate
 
 _SLACK = 0.6  # s that an episode may run past the moment it was chosen for
 _GROWTH = 1.6  # s that a variation may last longer than its parent
-_REHEARSALS, _REAIMINGS = 10, 3  # batches imagined each round
+_REHEARSALS, _REAIMINGS = 10, 3  # batches of rollouts each round
 _MISS_PARENTS, _LAPSE_PARENTS, _NO_PARENT = 0.5, 0.1, 0.03  # shares of a rehearsal; the rest descend from failures
 _PATIENCE = 100  # tries at a kind, after which it gets half as many
 
@@ -49,7 +49,7 @@ class Tactic(ABC):
 
     @abstractmethod
     def propose(self, effort: float) -> Proposal:
-        """Episodes worth playing, the best first. `effort` scales how many are imagined."""
+        """Episodes worth playing, the best first. `effort` scales the number of rollouts."""
 
     def learn(self, results: Results, genes: Array) -> None:  # noqa: B027
         """From the real episodes of a round, for what only this tactic keeps."""

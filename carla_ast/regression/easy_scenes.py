@@ -15,12 +15,13 @@ EMPTY, STANDING, CROSSING, PAVEMENT = range(4)
 SCENES = {
     EMPTY: "on an empty road",
     STANDING: "with someone standing in the lane",
-    CROSSING: "with someone crossing",
+    CROSSING: "with someone who steps into the lane, waits and walks off",
     PAVEMENT: "with someone standing well off the road",
 }
 _DURATION, _EMPTY_DURATION = 25.0, 10.0  # s: time to stop, and then to creep or to wait
 _OFF_CENTRE = 0.2  # m, so that steering with the wrong sign shows
 _OFF_THE_ROAD = 3.0  # m behind the kerb
+_THERE_AND_BACK = [(2.0, 0, 1), (7.0, 0, 0), (1.0, 0, -1.4)]  # legs: into the lane, stand there, and walk off
 
 
 def easy_world(world: World) -> World:
@@ -44,4 +45,6 @@ def easy_trials(world: World) -> Trials:
     starts = np.array([[(s, d + _OFF_CENTRE, speed, 0), walker] for walker in walkers], dtype=float)
     horizons = np.full(len(starts), world.horizon)
     horizons[EMPTY] = round(_EMPTY_DURATION / world.scenario.step)
-    return Trials(Manoeuvres(), starts, np.arange(len(starts)), np.full((len(starts), 2, 1, 3), np.nan), horizons)
+    legs = np.full((len(starts), 2, len(_THERE_AND_BACK), 3), np.nan)
+    legs[CROSSING, 1] = _THERE_AND_BACK
+    return Trials(Manoeuvres(), starts, np.arange(len(starts)), legs, horizons)

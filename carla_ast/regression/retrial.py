@@ -25,9 +25,10 @@ from carla_ast.support.units import count
 FRESH_SEARCH = "guided"
 _QUICK_ANSWER = 500  # steps, within which further examples are played once one has failed
 _BATCH = 32  # stored episodes between two looks at whether one has failed
-_LEEWAY = 1.0  # s for which a stored episode goes on past its last violation
+_LEEWAY = 0.6  # s for which a stored episode goes on past its last violation
 _WAITS = np.array([13.0, 0.0])  # s in the lane: long enough for a car to stop and then creep, and not at all
-_FOLLOW_UP_SHARE, _REPLAY_SHARE, _PROBE_SHARE = 0.2, 0.55, 0.25  # of the budget that is left as each begins, at most
+_FOLLOW_UP_SHARE, _PROBE_SHARE = 0.2, 0.25  # of the budget that is left as each begins, at most
+_FRESH_STEPS, _FRESH_SHARE = 6000, 0.5  # kept from the stored episodes for probes and the search: whichever is less
 _PROBED, _SEARCHED, _PROBES_PER_ROUND, _PROBE_ROUNDS = 100, 30, 4, 2
 _LEAST_FRESH = 10  # episodes, since replays alone pass a planner that only arrives later
 
@@ -60,7 +61,7 @@ class Retrial:
             meter.halted |= halted
         with meter.holding_back(math.inf, 1 - _FOLLOW_UP_SHARE):
             self._follow_up(examples or list(self._run.entries))
-        with meter.holding_back(math.inf, 0.0 if self._thorough else 1 - _REPLAY_SHARE):
+        with meter.holding_back(_FRESH_STEPS, 0.0 if self._thorough else _FRESH_SHARE):
             rest = [episode for episode in rest if episode not in examples]
             for first in range(0, len(rest), _BATCH):
                 self._replay(rest[first : first + _BATCH], cut_short=True)

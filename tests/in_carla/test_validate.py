@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -27,7 +28,8 @@ def test_findings_reproduce_and_the_result_is_stored(server, folder, searched):
     result = load_validation(folder)
     examples = [finding.example for finding in searched.summary.findings]
     replays, with_policy = ([check for check in result.checks if check.mode == mode] for mode in ("replay", "policy"))
-    assert [check.episode for check in replays] == [check.episode for check in with_policy] == examples
+    assert [check.episode for check in replays] == examples
+    assert [check.episode for check in with_policy] == [check.episode for check in replays if check.rule == "collision"]
     reproduced = sum(check.reproduced for check in replays)
     assert reproduced >= 0.75 * len(examples)
     assert f"{reproduced} of {len(examples)} reproduced as a replay" in printed
@@ -35,8 +37,21 @@ def test_findings_reproduce_and_the_result_is_stored(server, folder, searched):
     assert np.median([check.attempts[0].adversary_error for check in with_policy]) < 0.2
     assert not result.partial
     assert (folder / "report.html").read_bytes() != (searched.folder / "report.html").read_bytes()
-    assert pq.read_table(folder / result.folder / "episodes.parquet").num_rows == 2 * len(examples)
+    assert pq.read_table(folder / result.folder / "episodes.parquet").num_rows == len(result.checks)
     assert next_user_finds(server) == AS_STARTED
+
+
+@pytest.mark.parametrize(
+    ("sut", "rule"), [("gives_up", "stuck"), ("phantom", "needless_braking"), ("shies", "off_road")]
+)
+def test_a_rule_that_needs_no_contact_is_validated_too(server, tmp_path, sut, rule):
+    run = carla_ast.run(sut=sut, steps=6000, seed=1, method_args={"effort": 0.2}, out=tmp_path, quiet=True)
+    findings = [finding.number for finding in run.summary.findings if finding.rule == rule]
+    for planner, reproduces in ((sut, True), ("sound", False)):
+        options = {"sut": planner, "findings": findings, "repeats": 1, "quiet": True}
+        (check,) = carla_ast.validate(run, *host_and_port(server), **options).checks
+        assert (check.rule, check.mode, check.reproduced) == (rule, "replay", reproduces)
+    assert "✓ reproduced in CARLA" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_sound_planner_does_not_reproduce_them_and_earlier_results_stay(server, folder):
@@ -62,7 +77,9 @@ def test_a_video_lasts_the_episode_and_is_captioned(server, folder):
 def test_without_pictures_the_video_is_drawn_from_above(searched, tmp_path):
     record = searched.failures[0].record
     first_step = record._replace(steps=np.array([1]), endings=np.array([Ending.ABANDONED]), struck=np.array([0]))
-    film_episode(searched.world, first_step.single(0), tmp_path / "top.mp4", "", [], 0.05)
+    film_episode(
+        searched.world, replace(searched.failures[0], record=first_step.single(0)), tmp_path / "top.mp4", "", [], 0.05
+    )
     _, picture = cv2.VideoCapture(str(tmp_path / "top.mp4")).read()
     assert picture[60:].std() > 10  # a road with something on it
 
@@ -74,7 +91,8 @@ def test_servers_share_the_work_and_a_lost_ones_episode_is_played_again(folder, 
         servers = [stand_in.address, doomed.address]
         result = carla_ast.validate(folder, servers=servers, repeats=3, timeout=2, quiet=True)
         assert doomed.process.poll() == 1
-    assert [len(check.attempts) for check in result.checks] == [3] * 2 * len(searched.summary.findings)
+    assert {len(check.attempts) for check in result.checks} == {3}
+    assert {check.finding for check in result.checks} == {finding.number for finding in searched.summary.findings}
     assert f"CARLA at {doomed.address}" in caplog.text
     assert next_user_finds(stand_in.address) == AS_STARTED
 
