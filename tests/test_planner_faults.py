@@ -156,3 +156,15 @@ def test_no_child_outlives_us_even_while_it_hangs(tmp_path, sut, ending):
         finally:
             run.kill()
     wait_for(lambda: not any(map(is_alive, pids)))
+
+
+def test_an_object_beside_carla_tidies_up_after_we_are_killed_even_if_it_prints(tmp_path):
+    (tmp_path / "tidy.py").write_text(
+        "class Tidy:\n    def close(self):\n        print('bye', flush=True)\n        open('done', 'w').close()\n"
+    )
+    program = (
+        "import os; from carla_ast.carla_bridge.remote import RemoteObject; "
+        "tidy = RemoteObject('tidy.py', 'Tidy'); tidy.call('__repr__', timeout=60); os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -signal.SIGKILL
+    wait_for((tmp_path / "done").exists)

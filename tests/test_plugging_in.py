@@ -149,6 +149,7 @@ def test_any_answer_is_a_finite_command_or_a_fault(crosswalk, trials, tmp_path_f
         ("""cmd:echo '{"protocol": 2}'""", {}, PlannerError, "speaks protocol 2"),
         ("cmd:sleep 60", {"step_timeout": 0.1}, PlannerError, "flush"),
         ("""cmd:echo '{"protocol": 1, "planning_period": 0.1}'""", {}, InputError, "step: 0.1"),
+        ("""cmd:echo '{"protocol": 1, "planning_period": 500}'""", {}, InputError, "milliseconds, write 0.5"),
         (MY_PLANNER, {"speed": 3}, InputError, "unexpected keyword argument 'speed'"),
         (MY_PLANNER, {"step_timeout": "long"}, InputError, "seconds above 0"),
         (MY_PLANNER + "s", {}, InputError, "Its planners: MyPlanner"),

@@ -8,9 +8,11 @@ from typing import Any
 
 import carla
 
+from carla_ast.support.child import ChildLost
+
 from .actors import Actor
-from .child import Child, ChildLost, ChildRaised
 from .plan import LOADING_PATIENCE, Address, Agent, DriverFault
+from .remote import RemoteError, RemoteObject
 from .server import Server
 
 Route = list[carla.Location]
@@ -24,7 +26,7 @@ class Hosted:
         self.server = server
         search_path = os.pathsep.join(filter(None, [*agent.python_path, os.environ.get("PYTHONPATH")]))
         with _blamed():
-            self.child = Child(agent.source, agent.name, agent.python, os.environ | {"PYTHONPATH": search_path})
+            self.agent = RemoteObject(agent.source, agent.name, agent.python, os.environ | {"PYTHONPATH": search_path})
         try:
             self._call("connect", *address, server.timeout, server.version, agent.options, patience=LOADING_PATIENCE)
         except BaseException:
@@ -45,7 +47,7 @@ class Hosted:
         self._call("finish")
 
     def close(self) -> None:
-        self.child.close(timeout=1.0)
+        self.agent.close(timeout=1.0)
 
     def _frame(self) -> int:
         return self.server.world.get_snapshot().frame
@@ -53,7 +55,7 @@ class Hosted:
     def _call(self, method: str, *arguments: Any, patience: int = 1) -> Any:
         try:
             with _blamed():
-                return self.child.call(method, *arguments, timeout=patience * self.server.timeout)
+                return self.agent.call(method, *arguments, timeout=patience * self.server.timeout)
         except DriverFault:
             self.server.world.get_settings()  # raises if the server is the one at fault
             raise
@@ -63,7 +65,7 @@ class Hosted:
 def _blamed() -> Iterator[None]:
     try:
         yield
-    except ChildRaised as error:
+    except RemoteError as error:
         raise DriverFault(str(error) if error.kind == "SetupError" else f"it raised:\n{error.trace}") from None
     except ChildLost as error:
         raise DriverFault(f"its process {error}") from None

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from carla_ast.errors import InputError, PlannerError, SimulatorError
+from carla_ast.support.child import ChildLost
 
-from .child import Child, ChildLost, ChildRaised
 from .plan import LOADING_PATIENCE, Address
+from .remote import RemoteError, RemoteObject
 
 DEFAULT_HOST, DEFAULT_PORT, DEFAULT_TIMEOUT = "127.0.0.1", 2000, 20.0
 DEFAULT_SERVER = f"{DEFAULT_HOST}:{DEFAULT_PORT}"
@@ -50,7 +51,7 @@ class Link:
         self.address, self.timeout = address, float(timeout)
         # CARLA's own time-outs come first. This one is for a client that hangs.
         self._patience = 60 + 3 * LOADING_PATIENCE * timeout
-        self._child: Child | None = _new_session()
+        self._session: RemoteObject | None = _new_session()
         self._found_settings = None
         try:
             self.version, self._found_settings = self.call("connect", self.address, self.timeout)
@@ -61,15 +62,15 @@ class Link:
     @property
     def is_open(self) -> bool:
         """A fault of the server or its client closes the link."""
-        return self._child is not None
+        return self._session is not None
 
     def call(self, method: str, *arguments: Any) -> Any:
         where = f"CARLA at {self.address}"
-        if self._child is None:
+        if self._session is None:
             raise SimulatorError(f"{where}: the connection is closed.")
         try:
-            return self._child.call(method, *arguments, timeout=self._patience)
-        except ChildRaised as error:
+            return self._session.call(method, *arguments, timeout=self._patience)
+        except RemoteError as error:
             if error.kind == "DriverFault":
                 raise PlannerError(f"The planner in CARLA failed: {error}") from None
             if error.kind == "SpawnBlocked":
@@ -84,25 +85,25 @@ class Link:
 
     def close(self) -> None:
         """Remove our actors and restore the server's settings."""
-        child, self._child = self._child, None
-        if child is None:
+        session, self._session = self._session, None
+        if session is None:
             return
         try:
-            child.call("close", timeout=self._patience)
-        except (ChildLost, ChildRaised):
+            session.call("close", timeout=self._patience)
+        except (ChildLost, RemoteError):
             self._rescue()
         finally:
-            child.close(self._patience)
+            session.close(self._patience)
 
     def _rescue(self) -> None:
         if self._found_settings is None:
             return
-        child = _new_session()
-        with contextlib.suppress(ChildLost, ChildRaised):  # the server has gone too
-            child.call("connect", self.address, min(self.timeout, _RESCUE_TIMEOUT), timeout=self._patience)
-            child.call("reset", self._found_settings, timeout=self._patience)
-        child.close(self._patience)
+        session = _new_session()
+        with contextlib.suppress(ChildLost, RemoteError):  # the server has gone too
+            session.call("connect", self.address, min(self.timeout, _RESCUE_TIMEOUT), timeout=self._patience)
+            session.call("reset", self._found_settings, timeout=self._patience)
+        session.close(self._patience)
 
 
-def _new_session() -> Child:
-    return Child(f"{__package__}.session", "ClientSession")
+def _new_session() -> RemoteObject:
+    return RemoteObject(f"{__package__}.session", "ClientSession")

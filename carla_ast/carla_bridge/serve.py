@@ -1,4 +1,4 @@
-"""The far end of `Child`: builds one object and answers calls to it until standard input closes.
+"""The far end of `RemoteObject`: builds one object and answers calls to it until standard input closes.
 
 This file runs by its path, also in a user's own environment, so it needs only the standard library of Python 3.7.
 """
@@ -9,6 +9,7 @@ import importlib
 import os
 import pickle
 import runpy
+import struct
 import sys
 import traceback
 from typing import Any, BinaryIO
@@ -16,8 +17,9 @@ from typing import Any, BinaryIO
 PICKLE_PROTOCOL = 4
 
 
-def send(stream: BinaryIO, message: Any) -> None:
-    stream.write(pickle.dumps(message, PICKLE_PROTOCOL))
+def _send(stream: BinaryIO, message: Any) -> None:
+    body = pickle.dumps(message, PICKLE_PROTOCOL)
+    stream.write(struct.pack("!Q", len(body)) + body)  # as `Child.receive_object` reads it
     stream.flush()
 
 
@@ -28,20 +30,23 @@ def _load(source: str, name: str) -> Any:
 def _serve(source: str, name: str) -> None:
     # Whatever the object or CARLA prints or reads must stay out of the exchange.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
     os.dup2(2, 1)
     served = None
     reply: tuple[str | None, Any]
     try:
         while True:
-            method, arguments = pickle.load(requests)
+            number, method, arguments = pickle.load(requests)
             try:
                 served = served or _load(source, name)()
                 reply = (None, getattr(served, method)(*arguments))
             except Exception as error:
                 reply = (type(error).__name__, (str(error), traceback.format_exc()))
-            send(replies, reply)
-    except (EOFError, BrokenPipeError):
+            _send(replies, (number, *reply))
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        for stream in (1, 2):  # nobody may be listening any more, and printing must not stop the tidying up
+            os.dup2(nowhere, stream)
         if served is not None:
             served.close()
     finally:

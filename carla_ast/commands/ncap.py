@@ -1,24 +1,30 @@
 """Euro NCAP's pedestrian tests at every speed of the protocol."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from rich.table import Table
 
+from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.entries import Verdict
 from carla_ast.errors import PlannerError
+from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.reporting.terminal import plain_console
-from carla_ast.results.summary import Settings
 from carla_ast.scenario.files import load_scenario, shipped_scenarios
 from carla_ast.scenario.protocols import fixed_test
 from carla_ast.scenario.world import World
-from carla_ast.search.campaign import Campaign
-from carla_ast.simulation.setup import Setup
+from carla_ast.simulation.trials import Trials, play
+from carla_ast.simulation.twin import Twin
 from carla_ast.support.units import KMH
-from carla_ast.sut.hosted import IdleHosts
-from carla_ast.sut.specs import PlannerSpec, describe_planner
+from carla_ast.sut.driver import Driver
+from carla_ast.sut.hosted import HostedDriver
+from carla_ast.sut.loading import open_driver, step_timeout
+from carla_ast.sut.process import START_PATIENCE
+from carla_ast.sut.specs import PlannerSpec
+from carla_ast.sut.watchdog import watching
 
 
 @dataclass(frozen=True)
@@ -31,28 +37,35 @@ class NcapResult:
 
 def ncap(sut: PlannerSpec, *, sut_args: Mapping[str, Any] | None = None, quiet: bool = False) -> list[NcapResult]:
     """Play each fixed test once in the twin."""
-    outcomes = []
-    with closing(IdleHosts()) as hosts:
-        for scenario in map(load_scenario, shipped_scenarios().values()):
-            for speed in scenario.protocol.speeds_kph if scenario.protocol else ():
-                setup = Setup(World(fixed_test(scenario, speed)), sut, sut_args or {}, idle_hosts=hosts)
-                outcomes.append(NcapResult(scenario.name, speed, *_play(setup)))
+    scenarios, arguments = map(load_scenario, shipped_scenarios().values()), sut_args or {}
+    tests = [(one, speed) for one in scenarios if one.protocol for speed in one.protocol.speeds_kph]
+    timeout = None if isinstance(sut, str) else START_PATIENCE * step_timeout(arguments)
+    with closing(_drivers(sut, arguments, (World(fixed_test(*test)) for test in tests))) as drivers, watching(timeout):
+        outcomes = [NcapResult(scenario.name, speed, *_play(next(drivers))) for scenario, speed in tests]
     if not quiet:
         _print(outcomes)
     return outcomes
 
 
-def _play(setup: Setup) -> tuple[str, float | None]:
-    test = setup.world.scenario
-    settings = Settings(scenario=test.name, sut=describe_planner(setup.sut), method="written")
-    with Campaign(setup, settings, shrink=False) as campaign:
-        campaign.conduct()
-    for entry in campaign.meter.archive.entries():
-        if entry.fault:
-            raise PlannerError(f"The planner failed in {test.name}:\n{entry.fault}")
-        if entry.verdict != Verdict.NONE:
-            return entry.verdict.label, float(entry.judgement["impact_speed"]) / KMH
-    return Verdict.NONE.label, None
+def _drivers(sut: PlannerSpec, arguments: Mapping[str, Any], worlds: Iterator[World]) -> Generator[Driver, None, None]:
+    """One for each world in turn. A Python planner's process serves them all."""
+    for world in worlds:
+        with closing(open_driver(sut, arguments, world, isolated=isinstance(sut, str))) as driver:
+            yield driver
+            if isinstance(driver, HostedDriver):
+                for later in worlds:
+                    driver.move_to(later)
+                    yield driver
+
+
+def _play(driver: Driver) -> tuple[str, float | None]:
+    world = driver.world
+    seeds = np.random.default_rng([0, 0]).integers(2**31, size=1)  # as `run --method written` draws it
+    trials = Trials(Manoeuvres(), world.start_low[None], seeds, world.stage.scripts[None])
+    entry = rulebook_of(world).judge(trials, play(Twin(world, driver), trials), faults=driver.faults).entry(0)
+    if entry.fault:
+        raise PlannerError(f"The planner failed in {world.scenario.name}:\n{entry.fault}")
+    return entry.verdict.label, None if entry.verdict == Verdict.NONE else float(entry.judgement["impact_speed"]) / KMH
 
 
 def _print(outcomes: list[NcapResult]) -> None:

@@ -19,7 +19,7 @@ from carla_ast.execution.pool import Pool, unplayed
 from carla_ast.execution.runner import LocalRunner, Played
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
-from carla_ast.sut.child import append_to_log
+from carla_ast.sut.log import append_to_log
 
 try:
     import ray
@@ -142,7 +142,7 @@ class RayWorker:
         if (actor := self._actor) is None:
             raise ray.exceptions.RayActorError
         result, logged = ray.get(actor.call.remote(task), timeout=timeout)
-        append_to_log(self._setup.log, logged)
+        append_to_log(self._setup.log, logged.decode(errors="surrogateescape"))
         if isinstance(result, CarlaAstError):
             raise result
         return result

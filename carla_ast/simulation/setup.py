@@ -8,7 +8,6 @@ from typing import Any
 from carla_ast.scenario.world import World
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.support.plugins import load_plugin
-from carla_ast.sut.hosted import IdleHosts
 from carla_ast.sut.loading import open_driver
 from carla_ast.sut.specs import PlannerSpec
 
@@ -23,12 +22,11 @@ class Setup:
     simulator: str = "twin"
     simulator_args: Mapping[str, Any] = field(default_factory=dict)
     log: Path | None = None  # for what a planner in another process prints; else our standard error
-    idle_hosts: IdleHosts | None = None  # where a Python planner's process is taken from, and left
 
     def open(self, isolated: bool = False) -> Simulator:
         """The caller closes it. With `isolated`, a user's Python planner runs in a process of its own."""
         back_end = load_plugin("simulator", self.simulator)
-        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log, self.idle_hosts)
+        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log)
         try:
             return back_end(self.world, driver, **self.simulator_args)
         except BaseException:

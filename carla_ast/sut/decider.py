@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carla_ast.state import Array
+from carla_ast.support.text import visible
 from carla_ast.sut.contract import Observations
 
 KEEP_ROUTE = math.nan  # as a steering angle
@@ -76,7 +77,7 @@ def planner_traceback(error: BaseException) -> str:
     """The traceback from where the planner's own code begins."""
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [one for one in report.stack if not is_ours(one.filename) and "importlib" not in one.filename]
-    text = "".join(report.format()).rstrip()
+    text = visible("".join(report.format())).rstrip()
     return Hung(text) if isinstance(error, HangError) else text
 
 

@@ -11,12 +11,14 @@ from carla_ast.scenario.steering import steer_to_line
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import SECONDS
 from carla_ast.sut.contract import Observations
 from carla_ast.sut.decider import NO_CONTROLS, Decider, Reply
 from carla_ast.sut.perception import perceive
 from carla_ast.sut.tracking import is_trackable, track
 
 _ROUNDING = 1e-9
+_PERIOD = SECONDS.up_to(30)
 
 
 class Driver(Decider):
@@ -51,6 +53,11 @@ class Driver(Decider):
         _record(self.world.stage, episodes, rows, controls)
         return self._survivors(episodes, rows)
 
+    def plan_of(self, slot: int) -> Array | None:
+        """The trajectory that the ego follows, if the planner's latest answer was one."""
+        _, answer = self._standing.get(slot, (0, None))
+        return answer if answer is not None and answer.ndim == 2 else None
+
     def interrupt(self) -> None:
         """From another thread: give up the episodes in flight, if the planner can be stopped."""
 
@@ -63,8 +70,10 @@ class Driver(Decider):
         period, step = self.period, self.world.scenario.step
         if period is None:
             return
-        if not isinstance(period, Real) or not 0 < float(period) < math.inf:
+        if isinstance(period, bool) or not isinstance(period, Real) or not 0 < float(period) < math.inf:
             raise InputError(f"The planner's planning_period must be seconds above 0, not {period!r:.80}.")
+        if doubt := _PERIOD.doubt_about(float(period)):
+            raise InputError(f"The planner's planning_period is {period}: {doubt}.")
         if period < step - _ROUNDING:
             raise InputError(
                 f"The planner's planning_period, {period} s, is shorter than the scenario's step, {step} s. "

@@ -5,15 +5,13 @@ import functools
 import os
 import pickle
 import signal
-import struct
 from typing import Any, BinaryIO, NamedTuple
 
 from carla_ast.errors import CarlaAstError, PlannerError
+from carla_ast.support.child import HEADER
 from carla_ast.sut.decider import Decider, planner_traceback
 from carla_ast.sut.plain import PlainPlanners
 from carla_ast.sut.specs import check_planner, is_plain, load_planner
-
-HEADER = struct.Struct("!Q")  # the length of the pickle that follows
 
 
 class Opening(NamedTuple):

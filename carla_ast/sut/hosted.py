@@ -12,10 +12,9 @@ import cloudpickle
 from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
-from carla_ast.sut.child import Child
 from carla_ast.sut.contract import Observations
 from carla_ast.sut.decider import Request
-from carla_ast.sut.host import HEADER, Opening, framed
+from carla_ast.sut.host import Opening, framed
 from carla_ast.sut.process import ProcessDriver
 from carla_ast.sut.specs import PlannerSpec, describe_planner
 from carla_ast.sut.views import Views
@@ -23,48 +22,25 @@ from carla_ast.sut.views import Views
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import carla_ast.sut.host as h; h.serve()"
 
 
-class IdleHosts(list[Child]):
-    """Keeps a planner's processes from one scenario to the next, since its imports may take seconds."""
-
-    def close(self) -> None:
-        while self:
-            self.pop().close()
-
-
 class HostedDriver(ProcessDriver):
-    def __init__(
-        self,
-        world: World,
-        sut: PlannerSpec,
-        arguments: Mapping[str, Any],
-        timeout: float,
-        log: Path | None,
-        idle: IdleHosts | None,
-    ) -> None:
-        name, self._idle = describe_planner(sut), idle
+    def __init__(self, world: World, sut: PlannerSpec, arguments: Mapping[str, Any], timeout: float, log: Path | None):
+        name = describe_planner(sut)
         try:
-            planner = cloudpickle.dumps((sut, dict(arguments)))
+            self._planner = cloudpickle.dumps((sut, dict(arguments)))
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"The planner {name} cannot be sent to a worker ({error}). Name its file.") from None
-        self._opening = framed(Opening(name, planner, Views(world), pickle.dumps(world)))
-        self._episode_seconds = {
-            True: 0.0,
-            False: 0.0,
-        }  # the seconds for one episode in the latest step, and the latest reset
+        self._episode_seconds = {True: 0.0, False: 0.0}  # for one episode in the latest step, and the latest reset
         super().__init__(world, name, [sys.executable, "-u", "-c", _PROGRAM, *map(str, sys.path)], timeout, log)
 
-    def close(self) -> None:
-        if self._idle is None or self._loss:
-            super().close()
-        else:
-            self._idle.append(self._child)
-
-    def _launch(self) -> Child:
-        return self._idle.pop() if self._idle else super()._launch()
+    def move_to(self, world: World) -> None:
+        """Build the planner afresh for another world, in the same process, since its imports may take seconds."""
+        self.world = world
+        self._start(reusing=not self._loss)
 
     def _greet(self) -> None:
         self._warm = False
-        if error := self._exchange(self._opening, self._start_timeout):
+        opening = Opening(self._name, self._planner, Views(self.world), pickle.dumps(self.world))
+        if error := self._exchange(framed(opening), self._start_timeout):
             raise error
 
     def _begin(self, slots: Array, seeds: Array) -> None:
@@ -84,7 +60,4 @@ class HostedDriver(ProcessDriver):
 
     def _exchange(self, message: bytes, patience: float) -> Any:
         self._child.send(message)
-        received, since = bytearray(), time.monotonic()
-        while len(received) < HEADER.size or len(received) < HEADER.size + HEADER.unpack_from(received)[0]:
-            received += self._child.receive(since, patience)
-        return pickle.loads(received[HEADER.size :])
+        return self._child.receive_object(patience)

@@ -9,7 +9,7 @@ from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
 from carla_ast.sut.building import build_driver
 from carla_ast.sut.driver import Driver
-from carla_ast.sut.hosted import HostedDriver, IdleHosts
+from carla_ast.sut.hosted import HostedDriver
 from carla_ast.sut.protocol import CommandDriver
 from carla_ast.sut.specs import PlannerSpec, command_of, describe_planner, is_plain, load_planner
 
@@ -22,21 +22,20 @@ def open_driver(
     world: World,
     isolated: bool = False,
     log: Path | None = None,
-    idle: IdleHosts | None = None,
 ) -> Driver:
     """With `isolated`, a Python planner that might crash or hang gets a process of its own, as a command does."""
     timeout, arguments = step_timeout(arguments), {key: arguments[key] for key in arguments if key != "step_timeout"}
     if (command := command_of(sut)) is not None:
         return CommandDriver(world, command, arguments, timeout, log)
     if isolated and needs_process(sut):
-        return HostedDriver(world, sut, arguments, timeout, log, idle)
+        return HostedDriver(world, sut, arguments, timeout, log)
     return build_driver(describe_planner(sut), load_planner(sut), arguments, world)
 
 
 def step_timeout(arguments: Mapping[str, Any]) -> float:
     """This one setting is ours, and never reaches the planner."""
     timeout = arguments.get("step_timeout", _STEP_TIMEOUT)
-    if not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(
             f"--sut-arg step_timeout must be seconds above 0, up to {_LONGEST_TIMEOUT:,}, not {timeout!r}."
         )

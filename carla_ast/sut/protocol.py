@@ -13,14 +13,14 @@ import numpy as np
 from carla_ast.errors import InputError, PlannerError
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
+from carla_ast.support.text import visible
 from carla_ast.sut.contract import ActorState, EgoState, Observations
-from carla_ast.sut.decider import KEEP_ROUTE, Lost
-from carla_ast.sut.process import ProcessDriver
+from carla_ast.sut.decider import KEEP_ROUTE
+from carla_ast.sut.process import ProcessDriver, RubbishError
 from carla_ast.sut.views import Views
 
 PROTOCOL = 1
 _LONGEST_LINE = 1 << 24
-_FLUSH_HINT = " Does it end each answer with a newline, and flush its output?"
 
 
 class _Greeting(msgspec.Struct, forbid_unknown_fields=True):
@@ -56,6 +56,8 @@ class CommandDriver(ProcessDriver):
             words = [str(Path(word).expanduser()) if word.startswith("~/") else word for word in shlex.split(command)]
         except ValueError as error:
             raise InputError(f"Cannot read the command {command!r}: {error}.") from None
+        if "\0" in command:
+            raise InputError(f"Cannot read the command {command!r}: it holds a NUL character.")
         if not words:
             raise InputError("Give the planner's command after cmd:, as in cmd:./my_planner.")
         self._views, self._settings, self._asked = Views(world), dict(settings), 0
@@ -66,13 +68,13 @@ class CommandDriver(ProcessDriver):
         scene = dataclasses.asdict(self._views.scene(0))
         del scene["seed"]
         self._send([{"type": "hello", "protocol": PROTOCOL, "settings": self._settings, "scene": scene}])
-        line, *more = self._lines(self._start_timeout, _FLUSH_HINT)
+        line, *more = self._lines()
         try:
             greeting = msgspec.json.decode(line, type=_Greeting)
         except ValueError:
-            raise self._rubbish(line, f'the greeting {{"protocol": {PROTOCOL}}}') from None
+            raise _rubbish(line, f'the greeting {{"protocol": {PROTOCOL}}}') from None
         if more:
-            raise self._rubbish(more[0], "nothing after the greeting")
+            raise _rubbish(more[0], "nothing after the greeting")
         if greeting.protocol != PROTOCOL:
             raise PlannerError(f"The planner speaks protocol {greeting.protocol}, and this release speaks {PROTOCOL}.")
         self.period = greeting.planning_period
@@ -90,7 +92,7 @@ class CommandDriver(ProcessDriver):
         for line, answer in self._answers(set(range(first, self._asked))):
             index = answer.id - first
             if answer.error is not None:
-                self.faults[slots[index]] = answer.error.strip() or "The planner reported an error."
+                self.faults[slots[index]] = visible(answer.error).strip() or "The planner reported an error."
             elif (answer.acceleration is None) == (answer.trajectory is None):
                 self.faults[slots[index]] = f"An answer has either acceleration or trajectory, unlike {_shown(line)}"
             elif answer.acceleration is None:
@@ -101,13 +103,13 @@ class CommandDriver(ProcessDriver):
 
     def _answers(self, waiting: set[int]) -> Iterator[tuple[bytes, _Answer]]:
         while waiting:
-            for line in self._lines(self._timeout) if self._warm else self._lines(self._start_timeout, _FLUSH_HINT):
+            for line in self._lines():
                 try:
                     answer = _ANSWERS.decode(line)
                 except ValueError as error:
                     answer = self._misshapen(line, error)
                 if answer.id not in waiting:
-                    raise self._rubbish(line, "the id of an open request")
+                    raise _rubbish(line, "the id of an open request")
                 waiting.remove(answer.id)
                 yield line, answer
             self._warm = True
@@ -117,29 +119,33 @@ class CommandDriver(ProcessDriver):
         try:
             number = msgspec.json.decode(line, type=_Addressed).id
         except ValueError:
-            raise self._rubbish(line, "an answer in JSON, with finite numbers") from None
+            raise _rubbish(line, "an answer in JSON, with finite numbers") from None
         return _Answer(number, error=f"The planner answered {_shown(line)}: {error}")
 
-    def _lines(self, patience: float, hint: str = "") -> list[bytes]:
+    def _hint_on_silence(self) -> str:
+        return "" if self._warm else " Does it end each answer with a newline, and flush its output?"
+
+    def _lines(self) -> list[bytes]:
         """One whole line or more."""
-        since = time.monotonic()
+        since, patience = time.monotonic(), self._timeout if self._warm else self._start_timeout
         while True:
-            received = self._child.receive(since, patience, hint)
+            received = self._child.receive(since, patience)
             self._unread += received
             if b"\n" in received:
                 *lines, self._unread = self._unread.split(b"\n")
                 if lines := [line.removeprefix(b"\xef\xbb\xbf") for line in lines if line.strip()]:
                     return lines
             if len(self._unread) > _LONGEST_LINE or time.monotonic() > since + 2 * patience:
-                raise self._rubbish(self._unread, "a whole line")
+                raise _rubbish(self._unread, "a whole line")
 
     def _send(self, messages: list[Any]) -> None:
         self._child.send(_ENCODER.encode_lines(messages))
 
-    def _rubbish(self, line: bytes, expected: str) -> Exception:
-        cause = f"Expected {expected} on the planner's standard output, but read {_shown(line)}."
-        return self._child.broken(Lost, f"{cause} Logs belong on standard error.")
+
+def _rubbish(line: bytes, expected: str) -> RubbishError:
+    cause = f"Expected {expected} on the planner's standard output, but read {_shown(line)}."
+    return RubbishError(f"{cause} Logs belong on standard error.")
 
 
 def _shown(line: bytes) -> str:
-    return repr(line[:200].decode(errors="replace").strip())
+    return repr(line[:200].decode(errors="backslashreplace").strip())

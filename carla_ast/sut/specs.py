@@ -11,6 +11,7 @@ from typing import Any
 
 from carla_ast.errors import InputError, PlannerError
 from carla_ast.support.plugins import known_names, load_plugin
+from carla_ast.support.text import visible
 from carla_ast.sut.decider import planner_traceback
 
 PlannerSpec = str | type
@@ -23,7 +24,7 @@ def command_of(sut: PlannerSpec) -> str | None:
 
 
 def describe_planner(sut: PlannerSpec) -> str:
-    return f"{sut.__module__}:{sut.__qualname__}" if isinstance(sut, type) else sut
+    return visible(f"{sut.__module__}:{sut.__qualname__}" if isinstance(sut, type) else str(sut))
 
 
 def is_same_planner(first: PlannerSpec, second: PlannerSpec) -> bool:

@@ -160,7 +160,7 @@ def test_a_crash_in_carlas_client_is_a_message_and_is_tidied_up(server):
         play_once(simulator)
         (client,) = children() - others
         os.kill(client, signal.SIGSEGV)
-        with pytest.raises(carla_ast.SimulatorError, match="its client ended with SIGSEGV"):
+        with pytest.raises(carla_ast.SimulatorError, match="its client died of SIGSEGV"):
             play_once(simulator)
     assert next_user_finds(server) == AS_STARTED
 
