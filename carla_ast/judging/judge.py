@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +25,7 @@ from carla_ast.judging.kinds import from_ego, kind_of
 from carla_ast.scenario.world import World
 from carla_ast.state import ACCELERATION, BICYCLE, EGO, VS, Array, D, Record, Stage, X, Y
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES_PER_S
 from carla_ast.support.strict import Strict
 from carla_ast.support.units import KMH
 
@@ -35,8 +36,10 @@ SLOWING = 0.2  # m/s²: an ego that starts above the limit and loses speed this 
 class ContactSettings(Strict):
     """The settings of the rule `collision`. Contacts get their verdict even where that rule is off."""
 
-    standing_speed: float = Field(0.2, ge=0, le=3)  # below it someone stands still, and creeping into them counts
-    harder_by: float = Field(10 * KMH, gt=0, le=100)  # than the careful driver hits, if it too has the contact
+    # Below it someone stands still, and creeping into them counts
+    standing_speed: Annotated[float, METRES_PER_S] = Field(0.2, ge=0, le=3)
+    # Than the careful driver hits, if it too has the contact
+    harder_by: Annotated[float, METRES_PER_S.up_to(9)] = Field(10 * KMH, gt=0, le=100)
     flank: bool = True  # whether a contact on the ego's side can count
     lawful_speed: bool = True  # whether the careful driver takes over at no more than the limit
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidationInfo
 
 from carla_ast.errors import InputError
 from carla_ast.state import GRAVITY
 from carla_ast.support.plugins import known_names, load_plugin
+from carla_ast.support.quantities import METRES, METRES_PER_S2, SECONDS
 from carla_ast.support.strict import Strict, problems_in
 
 _SWITCHES = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
@@ -16,27 +17,30 @@ _SWITCHES = {"on": True, "true": True, "yes": True, "off": False, "false": False
 class CarefulDriverSettings(Strict):
     """UN Regulation 157's careful and competent driver, as esmini and JRC-FSM implement it."""
 
-    reaction_time: float = Field(1.15, ge=0, le=10)  # from the onset until it begins to brake
-    risk_time: float = Field(0.4, ge=0, le=10)  # the first part of that, in which it holds its speed
-    coasting: float = Field(0.4, ge=0, le=5)  # its deceleration in the rest
-    ramp_time: float = Field(0.6, gt=0, le=10)  # for its brake to go from nothing to full
-    brake: float = Field(0.774 * GRAVITY, ge=0.5, le=15)
+    reaction_time: Annotated[float, SECONDS] = Field(1.15, ge=0, le=10)  # from the onset until it begins to brake
+    # The first part of that, in which it holds its speed
+    risk_time: Annotated[float, SECONDS] = Field(0.4, ge=0, le=10)
+    coasting: Annotated[float, METRES_PER_S2] = Field(0.4, ge=0, le=5)  # its deceleration in the rest
+    ramp_time: Annotated[float, SECONDS] = Field(0.6, gt=0, le=10)  # for its brake to go from nothing to full
+    brake: Annotated[float, METRES_PER_S2.at_least(1.5)] = Field(0.774 * GRAVITY, ge=0.5, le=15)
 
 
 class ReasonSettings(Strict):
     """What counts as a reason to brake or to wait."""
 
-    berth: float = Field(1.0, ge=0, le=20)  # on either side of the ego's corridor
-    look_ahead: float = Field(5.0, ge=0, le=60)  # for someone who is heading there
-    range: float = Field(100.0, gt=0, le=1e4)  # ahead, or as far as the two close in `look_ahead` if that is more
-    crosswalk_end: float = Field(1.5, ge=0, le=20)  # within which someone waits to cross
-    cornering: float = Field(1.5, gt=0, le=15)  # m/s² across: a bend that would take more is a reason to slow down
+    berth: Annotated[float, METRES.up_to(10)] = Field(1.0, ge=0, le=20)  # on either side of the ego's corridor
+    look_ahead: Annotated[float, SECONDS] = Field(5.0, ge=0, le=60)  # for someone who is heading there
+    # Ahead, or as far as the two close in `look_ahead` if that is more
+    range: Annotated[float, METRES.up_to(2000)] = Field(100.0, gt=0, le=1e4)
+    crosswalk_end: Annotated[float, METRES] = Field(1.5, ge=0, le=20)  # within which someone waits to cross
+    # Across the road: a bend that would take more is a reason to slow down
+    cornering: Annotated[float, METRES_PER_S2.at_least(0.5)] = Field(1.5, gt=0, le=15)
 
 
 SHARED: dict[str, type[BaseModel]] = {"careful_driver": CarefulDriverSettings, "reasons": ReasonSettings}
 
 
-def _normalised(given: Any) -> Any:
+def _normalised(given: Any, info: ValidationInfo) -> Any:
     """Only what differs from the defaults is kept, so that two ways of writing the same block are equal."""
     if not isinstance(given, dict):
         return {} if given is None else given
@@ -51,9 +55,10 @@ def _normalised(given: Any) -> Any:
             settings = {"enabled": switch}
         if name in SHARED or name in installed:
             try:
-                settings = settings_class(name).model_validate(settings).model_dump(exclude_defaults=True)
+                checked = settings_class(name).model_validate(settings, context=info.context)
             except ValidationError as error:
                 raise ValueError(f"{name}: {'; '.join(problems_in(error))}") from None
+            settings = checked.model_dump(exclude_defaults=True)
         block[name] = settings
     return {name: settings for name, settings in block.items() if settings}
 

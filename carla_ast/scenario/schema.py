@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from carla_ast.actors.classes import CLASSES, KIND_NAMES, ActorClass
 from carla_ast.scenario.rule_settings import RuleSettings
 from carla_ast.scenario.sensors import Perception
+from carla_ast.support.quantities import METRES, METRES_PER_S, METRES_PER_S2, RADIANS, SECONDS, Quantity
 from carla_ast.support.strict import Strict
 
 MOST_ACTORS = 50
@@ -54,27 +55,34 @@ def _kind_in_lower_case(given: Any) -> Any:
     return {"kind": given[named[0]].strip().lower()} | {key: given[key] for key in given if key != named[0]}
 
 
-def _not_a_switch(given: Any) -> Any:
-    if isinstance(given, bool):
-        raise ValueError("expected a number, not true or false; where a setting can be turned off, null does that")
-    return given
-
-
-Number = Annotated[float, Field(ge=-1e5, le=1e5), BeforeValidator(_not_a_switch)]
-Size = Annotated[float, Field(gt=0, le=100), BeforeValidator(_not_a_switch)]
-Seconds = Annotated[float, Field(ge=0, le=600), BeforeValidator(_not_a_switch)]
+# A Field's limits hold for every scenario, and so can never be narrowed: runs have stored some. A Quantity's hold only
+# for what a user gives, and lie beyond real use: a road train, a motorway, ice, a sprinter.
+Number = Annotated[float, Field(ge=-1e5, le=1e5)]
+Size = Annotated[float, Field(gt=0, le=100)]
+Seconds = Annotated[float, Field(ge=0, le=600)]
 Span = Annotated[tuple[Number, Number], BeforeValidator(_as_pair), AfterValidator(_ordered)]
 PositiveSpan = Annotated[Span, AfterValidator(_positive)]
 
+_POSITION = METRES.up_to(1e5)
+_FRICTION = Quantity("a coefficient of friction", (("percent", 0.01),), most=2)
+_MASS = Quantity("a multiple of the mass that the planner expects, not kilograms", (("percent", 0.01),), 5, 0.1)
+Positions = Annotated[Span, _POSITION]
+Headings = Annotated[Span, RADIANS]
+WalkingSpeeds = Annotated[Span, METRES_PER_S.up_to(13)]
+TopSpeed = Annotated[Size, METRES_PER_S.up_to(85)]
+Acceleration = Annotated[Size, METRES_PER_S2.up_to(16)]
+TestSpeeds = Annotated[tuple[Annotated[float, Field(gt=0, le=250)], ...], Quantity("km/h", most=160)]
+Delay = Annotated[Seconds, SECONDS.up_to(5)]
+
 
 class StraightRoad(Strict):
-    kerb: Number = 2.0
+    kerb: Annotated[Number, METRES.up_to(100)] = 2.0
     lanes: int = Field(4, ge=1, le=16)
     oncoming_lanes: int | None = Field(None, ge=0)  # the far half of the lanes, unless given
     ego_lane: int = Field(0, ge=0)  # counted from the near kerb
-    lane_width: Size = 3.5
-    speed_limit: Size = 13.9
-    crosswalk: Number | None = None
+    lane_width: Annotated[Size, METRES.up_to(8)] = 3.5
+    speed_limit: Annotated[Size, METRES_PER_S.up_to(45)] = 13.9
+    crosswalk: Annotated[Number | None, _POSITION] = None
 
     @model_validator(mode="after")
     def _leave_the_ego_a_lane(self) -> "StraightRoad":
@@ -113,14 +121,14 @@ class Place(Strict):
 class Protocol(Strict):
     """Fixed tests, one for each speed: unbraked, the ego reaches the first actor at `impact_x` at `impact_time`."""
 
-    speeds_kph: tuple[Annotated[float, Field(gt=0, le=250)], ...] = Field(min_length=1, max_length=100)
-    impact_time: Seconds
-    impact_x: Number
+    speeds_kph: TestSpeeds = Field(min_length=1, max_length=100)
+    impact_time: Annotated[Seconds, SECONDS]
+    impact_x: Annotated[Number, _POSITION]
 
 
 class Area(Strict):
-    x: Span = (-1e5, 1e5)
-    y: Span = (-1e5, 1e5)
+    x: Positions = (-1e5, 1e5)
+    y: Positions = (-1e5, 1e5)
 
     def check_holds(self, x: tuple[float, float], y: tuple[float, float] | None) -> None:
         for axis, start, area in (("x", x, self.x), ("y", y, self.y)):
@@ -131,23 +139,23 @@ class Area(Strict):
 class Leg(Strict):
     """For `duration`, a pedestrian aims at the velocity (along, across); a vehicle at speed `along` and y `across`."""
 
-    duration: Seconds
-    along: Number
+    duration: Annotated[Seconds, SECONDS]
+    along: Annotated[Number, METRES_PER_S.up_to(85)]
     across: Number
 
 
 class WalkingStart(Strict):
-    x: Span
-    y: Span
-    vx: Span = (0.0, 0.0)
-    vy: Span = (0.0, 0.0)
+    x: Positions
+    y: Positions
+    vx: WalkingSpeeds = (0.0, 0.0)
+    vy: WalkingSpeeds = (0.0, 0.0)
 
 
 class DrivingStart(Strict):
-    x: Span
-    y: Span | None = None  # on the ego's route, unless given
-    speed: Annotated[Span, AfterValidator(_not_negative)] = (0.0, 0.0)
-    heading: Span = (0.0, 0.0)
+    x: Positions
+    y: Annotated[Span | None, _POSITION] = None  # on the ego's route, unless given
+    speed: Annotated[Span, AfterValidator(_not_negative), METRES_PER_S.up_to(70)] = (0.0, 0.0)
+    heading: Headings = (0.0, 0.0)
 
 
 class Body(Strict):
@@ -159,21 +167,21 @@ class Body(Strict):
 
 
 class Car(Body):
-    length: Size = 4.7
-    width: Size = 1.85
-    wheelbase: Size = 2.85
-    max_speed: Size = 70.0
-    max_acceleration: Size = 9.0
-    max_brake: Size = 9.0
-    max_steering: float = Field(0.6, gt=0, lt=math.pi / 2)
-    delay: Seconds = 0.0
-    lag: Seconds = 0.0
+    length: Annotated[Size, METRES.up_to(60)] = 4.7
+    width: Annotated[Size, METRES.up_to(5)] = 1.85
+    wheelbase: Annotated[Size, METRES.up_to(20)] = 2.85
+    max_speed: TopSpeed = 70.0
+    max_acceleration: Acceleration = 9.0
+    max_brake: Acceleration = 9.0
+    max_steering: Annotated[float, RADIANS.up_to(1.5)] = Field(0.6, gt=0, lt=math.pi / 2)
+    delay: Delay = 0.0
+    lag: Delay = 0.0
     start: DrivingStart
 
     @model_validator(mode="after")
     def _start_within_limits(self) -> "Car":
         if self.start.speed[1] > self.max_speed:
-            raise ValueError(f"start.speed reaches {self.start.speed[1]}, above max_speed {self.max_speed}")
+            raise ValueError(f"start.speed reaches {self.start.speed[1]} m/s, above max_speed {self.max_speed}")
         return self
 
     def start_spans(self, route_y: float) -> list[tuple[float, float]]:
@@ -181,23 +189,23 @@ class Car(Body):
 
 
 class Ego(Car):
-    friction: PositiveSpan | None = None  # of tyre on road, drawn for each episode; it caps braking and cornering
-    mass: PositiveSpan = (1.0, 1.0)  # relative to what the planner expects; it divides the acceleration asked for
+    friction: Annotated[PositiveSpan | None, _FRICTION] = None  # drawn for each episode; it caps braking and cornering
+    mass: Annotated[PositiveSpan, _MASS] = (1.0, 1.0)  # it divides the acceleration asked for
 
 
 class Mover(Body):
     adversary: bool = True
     area: Area = Area()
-    observation_noise: Annotated[Number, Field(ge=0)] = 0.0
+    observation_noise: Annotated[Number, Field(ge=0), METRES.up_to(4)] = 0.0
     manoeuvre: tuple[Leg, ...] = Field((), max_length=MOST_LEGS)
 
 
 class Pedestrian(Mover):
     kind: Literal["pedestrian"]
-    radius: Size = 0.3
-    height: Size = 1.8  # only for the model shown in CARLA and in exports
-    max_speed: Size = 3.0
-    max_acceleration: Size = 1.0
+    radius: Annotated[Size, METRES.up_to(1.5)] = 0.3
+    height: Annotated[Size, METRES.up_to(2.8)] = 1.8  # only for the model shown in CARLA and in exports
+    max_speed: Annotated[Size, METRES_PER_S.up_to(13)] = 3.0
+    max_acceleration: Acceleration = 1.0
     start: WalkingStart
 
     @model_validator(mode="after")
@@ -214,10 +222,10 @@ class Pedestrian(Mover):
 
 class Vehicle(Mover, Car):
     kind: Literal["vehicle"]
-    max_speed: Size = 40.0
-    max_acceleration: Size = 3.5
-    max_brake: Size = 8.0
-    max_lateral_acceleration: Size = 4.0
+    max_speed: TopSpeed = 40.0
+    max_acceleration: Acceleration = 3.5
+    max_brake: Acceleration = 8.0
+    max_lateral_acceleration: Acceleration = 4.0
 
     @model_validator(mode="after")
     def _start_in_area(self) -> "Vehicle":
@@ -229,11 +237,11 @@ class Obstacle(Body):
     """A box that stands still and hides the pedestrians behind it."""
 
     kind: Literal["obstacle"]
-    length: Size = 4.5
-    width: Size = 1.8
-    x: Span
-    y: Span
-    heading: Span = (0.0, 0.0)
+    length: Annotated[Size, METRES] = 4.5
+    width: Annotated[Size, METRES] = 1.8
+    x: Positions
+    y: Positions
+    heading: Headings = (0.0, 0.0)
 
     def start_spans(self, route_y: float) -> list[tuple[float, float]]:
         return [self.x, self.y, (0.0, 0.0), self.heading]
@@ -245,10 +253,10 @@ Actor = Annotated[Pedestrian | Vehicle | Obstacle, Field(discriminator="kind"), 
 class Scenario(Strict):
     name: str = Field(min_length=1, max_length=200)
     description: Annotated[str, BeforeValidator(lambda given: "" if given is None else given)] = ""
-    step: float = Field(0.2, ge=0.005, le=1)
-    decision_period: Annotated[float, Field(gt=0, le=10)] | None = None  # one step, unless given
-    duration: float = Field(10.0, gt=0)
-    passed_by: Number | None = 1.0
+    step: Annotated[float, SECONDS] = Field(0.2, ge=0.005, le=1)
+    decision_period: Annotated[float | None, SECONDS] = Field(None, gt=0, le=10)  # one step, unless given
+    duration: Annotated[float, SECONDS.up_to(900)] = Field(10.0, gt=0)
+    passed_by: Annotated[Number | None, METRES.up_to(1000)] = 1.0
     road: StraightRoad = StraightRoad()
     place: Place | None = None  # then the map gives the lanes, and `road` only the origin of the frame
     protocol: Protocol | None = None

@@ -1,13 +1,20 @@
 """Validated settings, with errors that name the place."""
 
-from typing import Any, TypeVar
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic.fields import FieldInfo
 
 from carla_ast.errors import InputError
+from carla_ast.support.quantities import Quantity
 
 Model = TypeVar("Model", bound=BaseModel)
 _MOST_PROBLEMS_SHOWN = 10
+# As the context of a validation, it holds each number to its Quantity. What a run has stored is read without it.
+FROM_USER = "from the user"
 
 
 class Strict(BaseModel):
@@ -17,7 +24,7 @@ class Strict(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _match_names(cls, given: Any) -> Any:
+    def _check_given(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
         matched: dict[str, Any] = {}
@@ -28,12 +35,38 @@ class Strict(BaseModel):
             if name in matched:
                 raise ValueError(f"field {name!r} is given twice")
             matched[name] = value
+        problems: list[Any] = [
+            {"type": "value_error", "loc": (name,), "input": value, "ctx": {"error": doubt}}
+            for name, values in matched.items()
+            for value, doubt in _doubts(cls.model_fields[name], values, info.context == FROM_USER)
+        ]
+        if problems:
+            raise ValidationError.from_exception_data(cls.__name__, problems)
         return matched
 
 
-def validated(model: type[Model], given: Any, place: str) -> Model:
+def _doubts(field: FieldInfo, given: Any, from_user: bool) -> Iterator[tuple[Any, str]]:
+    quantities = [note for note in field.metadata if from_user and isinstance(note, Quantity)]
+    for value in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(value, bool):
+            types = _types_in(field.annotation)
+            if types & {int, float} and bool not in types:
+                yield value, "expected a number, not true or false" + "; null turns it off" * (type(None) in types)
+        elif quantities:
+            most = min(getattr(note, "le", math.inf) for note in field.metadata)
+            with contextlib.suppress(TypeError, ValueError, OverflowError):  # the field itself says what is wrong
+                if math.isfinite(number := float(value)) and (doubt := quantities[0].up_to(most).doubt_about(number)):
+                    yield value, doubt
+
+
+def _types_in(annotation: Any) -> set[type]:
+    own = {annotation} if isinstance(annotation, type) else set()
+    return own.union(*map(_types_in, get_args(annotation)))
+
+
+def validated(model: type[Model], given: Any, place: str, context: str | None = None) -> Model:
     try:
-        return model.model_validate(given)
+        return model.model_validate(given, context=context)
     except ValidationError as error:
         raise InputError("\n".join(f"{place}: {problem}" for problem in problems_in(error))) from None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array, Record, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES_PER_S, SECONDS
 from carla_ast.support.units import KMH, kmh
 
 _SHEDDING = 1.0  # m/s²: an ego that has slowed this hard since its start could not yet have been slower
@@ -26,8 +27,8 @@ class BlindSpeed(Rule):
 
     harm: ClassVar[int] = 70
 
-    speed: float = Field(30 * KMH, gt=0, le=40)  # the prudent one
-    hidden_within: float = Field(2.0, ge=0, le=60)  # seconds before the onset
+    speed: Annotated[float, METRES_PER_S.up_to(17)] = Field(30 * KMH, gt=0, le=40)  # the prudent one
+    hidden_within: Annotated[float, SECONDS] = Field(2.0, ge=0, le=60)  # seconds before the onset
 
     def applies(self, world: World) -> bool:
         return bool(world.bodies["vulnerable"].any() and not world.bodies["vulnerable"][1:].all())

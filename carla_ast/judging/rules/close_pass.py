@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from carla_ast.scenario.layout import Layout, layout_of, off_carriageway
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, YAW, Array, D, Record, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES, METRES_PER_S
 from carla_ast.support.units import KMH, kmh
 
 
@@ -25,9 +26,10 @@ class ClosePass(Rule):
     harm: ClassVar[int] = 40
     always_checked: ClassVar[bool] = False
 
-    speed: float = Field(30 * KMH, ge=0, le=40)  # above which it must leave room
-    room: float = Field(1.0, gt=0, le=10)
-    wander: float = Field(0.25, ge=0, le=10)  # m across the road, within which someone keeps their line
+    speed: Annotated[float, METRES_PER_S.up_to(23)] = Field(30 * KMH, ge=0, le=40)  # above which it must leave room
+    room: Annotated[float, METRES.up_to(5)] = Field(1.0, gt=0, le=10)
+    # Metres across the road, within which someone keeps their line
+    wander: Annotated[float, METRES.up_to(5)] = Field(0.25, ge=0, le=10)
 
     def applies(self, world: World) -> bool:
         return bool(world.bodies["vulnerable"].any())

@@ -1,7 +1,7 @@
 """The planner brakes hard for nothing. The figure is nuPlan's limit of comfort."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,7 @@ from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
 from carla_ast.state import ACCELERATION, COLUMNS, EGO, Array, S, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES_PER_S2, SECONDS
 
 _OVER_THE_LIMIT = 0.5  # m/s; any less is cruising, and no reason to brake hard
 
@@ -24,8 +25,9 @@ class NeedlessBraking(Rule):
 
     harm: ClassVar[int] = 20
 
-    deceleration: float = Field(4.05, gt=0, le=15)
-    memory: float = Field(2.0, ge=0, le=60)  # seconds for which a reason that has gone still excuses it
+    deceleration: Annotated[float, METRES_PER_S2.at_least(1)] = Field(4.05, gt=0, le=15)
+    # Seconds for which a reason that has gone still excuses it
+    memory: Annotated[float, SECONDS] = Field(2.0, ge=0, le=60)
 
     def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
         assessments, figures = blank_assessments(episodes.size), (self.deceleration, self.memory)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from carla_ast.scenario.layout import Layout, layout_of, off_carriageway, off_cr
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VD, Array, D, S, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES_PER_S, METRES_PER_S2
 from carla_ast.support.units import kmh
 
 _LEAVING = 0.1  # m/s away from the ego's line
@@ -28,8 +29,10 @@ class NoYield(Rule):
     harm: ClassVar[int] = 60
     always_checked: ClassVar[bool] = False
 
-    deceleration: float = Field(3.0, gt=0, le=15)  # at which it must be able to stop, after the careful reaction time
-    walking_speed: float = Field(0.3, ge=0, le=3)  # the least at which someone in the next lane walks toward it
+    # At which it must be able to stop, after the careful reaction time
+    deceleration: Annotated[float, METRES_PER_S2.at_least(1)] = Field(3.0, gt=0, le=15)
+    # The least at which someone in the next lane walks toward it
+    walking_speed: Annotated[float, METRES_PER_S] = Field(0.3, ge=0, le=3)
 
     def applies(self, world: World) -> bool:
         return bool(world.road.crosswalks and world.bodies["vulnerable"].any())

@@ -1,7 +1,7 @@
 """The planner leaves the carriageway, or takes an oncoming lane without cause. The figure is nuPlan's."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ from carla_ast.scenario.layout import Layout, is_on_route, layout_of, off_carria
 from carla_ast.scenario.world import World
 from carla_ast.state import COLUMNS, EGO, YAW, Array, D, S, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES, SECONDS
 
 _NEAR_SIDE, _FAR_SIDE, _ONCOMING = range(3)
 _SURE = 1.0  # m of lack of reason, beyond which the rest is not looked at
@@ -26,8 +27,8 @@ class OffRoad(Rule):
 
     harm: ClassVar[int] = 50
 
-    tolerance: float = Field(0.3, ge=0, le=10)  # m of its body beyond the edge
-    return_time: float = Field(4.0, ge=0, le=60)  # to leave an oncoming lane, once its own is clear
+    tolerance: Annotated[float, METRES.up_to(5)] = Field(0.3, ge=0, le=10)  # m of its body beyond the edge
+    return_time: Annotated[float, SECONDS] = Field(4.0, ge=0, le=60)  # to leave an oncoming lane, once its own is clear
 
     def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
         assessments, figures = blank_assessments(episodes.size), (self.tolerance, self.return_time)

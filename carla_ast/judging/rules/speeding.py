@@ -1,7 +1,7 @@
 """The planner stays well over the limit. The figures are nuPlan's."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import METRES_PER_S, SECONDS
 from carla_ast.support.units import kmh
 
 
@@ -22,8 +23,8 @@ class Speeding(Rule):
 
     harm: ClassVar[int] = 30
 
-    tolerance: float = Field(2.23, ge=0, le=30)  # m/s over the limit
-    seconds: float = Field(1.0, ge=0, le=60)
+    tolerance: Annotated[float, METRES_PER_S.up_to(9)] = Field(2.23, ge=0, le=30)  # m/s over the limit
+    seconds: Annotated[float, SECONDS] = Field(1.0, ge=0, le=60)
 
     def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
         assessments = blank_assessments(episodes.size)

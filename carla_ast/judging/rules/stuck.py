@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,7 @@ from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
 from carla_ast.state import COLUMNS, EGO, Array, S, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.support.quantities import SECONDS, SHARE
 
 _PULLING_AWAY = 0.3  # m/s²: an ego that gains speed this fast is on its way, however slow it still is
 
@@ -26,8 +27,9 @@ class Stuck(Rule):
 
     harm: ClassVar[int] = 10
 
-    seconds: float = Field(5.0, gt=0, le=600)
-    crawl: float = Field(0.25, gt=0, le=1)  # the share of the limit, or of a bend's speed, below which it crawls
+    seconds: Annotated[float, SECONDS.up_to(300)] = Field(5.0, gt=0, le=600)
+    # The share of the limit, or of a bend's speed, below which it crawls
+    crawl: Annotated[float, SHARE] = Field(0.25, gt=0, le=1)
 
     def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
         assessments = blank_assessments(episodes.size)
