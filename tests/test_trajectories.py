@@ -18,7 +18,7 @@ def drive(world, planner, speed=10.0):
     trials.starts[0, EGO, 1:3] = world.road.route_d, speed
     episodes, faults, _ = play_with(world, planner, trials, workers=0)
     assert not faults
-    return episodes.times[0], episodes.frames(0)[:, EGO]
+    return episodes.times[0, : episodes.steps[0] + 1], episodes.frames(0)[:, EGO]
 
 
 def following(path, period=None, spacing=0.1):
@@ -92,3 +92,25 @@ def test_the_example_passes_the_doctor_and_takes_a_bend():
     world = World(carla_ast.load_scenario("turn"))
     _, ego = drive(world, EXAMPLE, speed=5.0)
     assert np.abs(ego[:, D] - world.road.route_d).max() < 0.6
+
+
+@pytest.mark.parametrize(
+    ("along", "across", "first_time", "told"),
+    [
+        (-1.425, 0, 0, "the plan starts 1.4 m behind the centre"),
+        (2.35, 0, 0.1, "m ahead of the centre"),
+        (0, -3.95, 0, "the plan starts 4.0 m to the right of the centre"),
+        (0, 0, 0.5, "The plan starts at the centre"),
+        (0, 0, -0.5, "The plan starts at the centre"),
+    ],
+)
+def test_the_doctor_says_where_a_plan_starts(along, across, first_time, told):
+    class Shifted:
+        def step(self, obs):
+            ego = obs.ego
+            return Trajectory([(t, ego.x + along + ego.speed * t, ego.y + across) for t in (first_time, 1, 2)])
+
+    diagnoses = carla_ast.doctor(Shifted, quiet=True).diagnoses
+    assert told in diagnoses[0].detail
+    assert diagnoses[0].passed == (along == across == 0)
+    assert not any("Acceleration is in" in diagnosis.detail for diagnosis in diagnoses)

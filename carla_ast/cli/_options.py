@@ -24,6 +24,8 @@ def parse_settings(option: str, pairs: list[str] | None) -> dict[str, Any] | Non
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not key or not equals:
             raise InputError(f"{option} takes KEY=VALUE, not {pair!r}.")
+        if key in settings:
+            raise InputError(f"{option} {key} is given twice.")
         try:
             # Left as text, Python's spelling `False` would count as true.
             settings[key] = json.loads(text.lower() if text.lower() in ("true", "false") else text)

@@ -10,6 +10,7 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
+from carla_ast.actors.geometry import rotate, speed
 from carla_ast.entries import COLLISION
 from carla_ast.episodes import Episodes
 from carla_ast.errors import PlannerError
@@ -22,12 +23,14 @@ from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.simulation.trials import Trials, play
-from carla_ast.state import EGO, VS, D, S
+from carla_ast.state import EGO, HEADING, VS, D, S, X, Y
 from carla_ast.sut.specs import PlannerSpec
 
 _FINEST_TIME = 2e-4  # s: our own share of a step is near this when so few episodes are in flight
 _RUN_STEPS = 30_000
 _REPEATED = 5.0  # s of each scene that are played again
+_PLAN_AHEAD, _PLAN_ASIDE = 0.6, 1.0  # m from the ego's centre, within which a plan starts
+_PLAN_HINT = "A trajectory's points are (seconds from now, x, y), in metres and in the frame of obs.ego.x and y."
 # The rules that tell whether a planner is plugged in properly, each with its question and a hint.
 _QUESTIONS = {
     "stuck": ("Drives", "Acceleration is in m/s², negative to brake."),
@@ -68,6 +71,7 @@ def doctor(
     openings = replace(trials, horizons=np.full(len(scenes), round(_REPEATED / world.scenario.step)))
     with closing(Setup(world, sut, sut_args or {}).open(isolated=isinstance(sut, str))) as simulator:
         first = _play(simulator, trials, scenes)
+        plan_start = _plan_start(simulator, trials)
         began = time.perf_counter()
         again = _play(simulator, openings, scenes[::-1])
         step_seconds = (time.perf_counter() - began) / again.calls.sum()
@@ -80,7 +84,8 @@ def doctor(
             if (violation.rule, scene) != (COLLISION, CROSSING):  # foreseeing where someone walks is for a run to test
                 broken[violation.rule] = f"{SCENES[scene].capitalize()}: {violation.account}"
     asked = [rule for rule in _QUESTIONS if rule in rulebook.rules]
-    diagnoses = [_diagnosis(rule, broken.get(rule), _facts(world, first)[rule]) for rule in asked]
+    diagnoses = [_diagnosis(rule, broken.get(rule), _facts(world, first)[rule], plan_start) for rule in asked]
+    diagnoses = [plan_start, *diagnoses] if plan_start else diagnoses
     doubts = [repetition.detail] * (not repetition.passed) + ["No rule was in force."] * (not asked)
     outcome = outcome_of(not all(one.passed for one in diagnoses), doubts)
     remarks = [f"A run will report {rule}. {text}" for rule, text in broken.items() if rule not in _QUESTIONS]
@@ -98,8 +103,36 @@ def _play(simulator: Simulator, trials: Trials, scenes: list[int]) -> Episodes:
     return episodes
 
 
-def _diagnosis(rule: str, account: str | None, fact: str) -> Diagnosis:
+def _plan_start(simulator: Simulator, trials: Trials) -> Diagnosis | None:
+    """Whether the first trajectory begins where the ego is; None if the planner answers with controls."""
+    ego = _play(simulator, replace(trials, horizons=np.ones(len(trials), int)), [EMPTY]).frames(0)[0, EGO]
+    if (plan := simulator.driver.plan_of(0)) is None:
+        return None
+    lead, car = max(plan[0, 0], 0.0), simulator.world.scenario.ego  # a plan may begin a moment from now
+    x, y = (np.interp(lead, plan[:, 0], plan[:, axis]) for axis in (1, 2))
+    ahead, left = rotate(x - ego[X], y - ego[Y], -ego[HEADING])
+    ahead, leeway = ahead - speed(ego) * lead, max(car.max_acceleration, car.max_brake) * lead**2 / 2
+    offsets = [
+        f"{abs(offset):.1f} m {words[int(offset > 0)]}"
+        for offset, most, words in (
+            (ahead, _PLAN_AHEAD, ("behind", "ahead of")),
+            (left, _PLAN_ASIDE, ("to the right of", "to the left of")),
+        )
+        if abs(offset) > most + leeway
+    ]
+    question = "Plans from where it is"
+    if not offsets:
+        return Diagnosis(question, True, "The plan starts at the centre of the car.")
+    hint = "Points are for the centre of the car's box, not for an axle, and in the frame of obs.ego.x and y."
+    return Diagnosis(question, False, f"On an empty road the plan starts {' and '.join(offsets)} the centre. {hint}")
+
+
+def _diagnosis(rule: str, account: str | None, fact: str, plan_start: Diagnosis | None) -> Diagnosis:
     question, hint = _QUESTIONS[rule]
+    if plan_start and not plan_start.passed:
+        hint = "Mend the plan's start first."
+    elif plan_start and rule != COLLISION:
+        hint = _PLAN_HINT
     return Diagnosis(question, not account, f"It breaks {rule}. {account} {hint}" if account else fact)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from carla_ast.entries import Verdict
 from carla_ast.reporting.paths import in_pieces, sampled_tracks, struck_track
@@ -29,14 +30,19 @@ def draw_paths(run: Run, path: Path) -> None:
         ends = np.array([track[-1] for track in tracks])
         axes.scatter(ends[:, S], ends[:, D], c="crimson", marker="x", s=18, zorder=3, label="avoidable collision")
     _draw_lanes(run, axes)
-    settings = run.summary.settings
-    title = f"{settings.sut} in {settings.scenario}: {run.summary.kinds:,} kinds of avoidable collision"
-    axes.set_title(title, parse_math=False)
+    axes.set_title(_title(run), parse_math=False)
     axes.set(xlabel="along the road (m); the ego comes from the left", ylabel="across the road (m)")
     if tracks or others:
         axes.legend(loc="upper right")
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)
+
+
+def _title(run: Run) -> str:
+    """Names that the font cannot draw are left to the report."""
+    settings, letters = run.summary.settings, get_font(findfont(FontProperties())).get_charmap()
+    names = [name for name in (settings.sut, settings.scenario) if letters.keys() >= set(map(ord, name))]
+    return f"{' in '.join(names) or 'This run'}: {run.summary.kinds:,} kinds of avoidable collision"
 
 
 def _draw_lanes(run: Run, axes: Axes) -> None:
