@@ -23,3 +23,8 @@ def test_only_what_takes_several_values_may_be_repeated(tmp_path, monkeypatch, l
     with pytest.raises(InputError, match=told):
         CliRunner().invoke(build_app(), line, catch_exceptions=False)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_setting_that_could_not_be_stored_is_refused():
+    with pytest.raises(InputError, match="--sut-arg takes text in UTF-8"):
+        CliRunner().invoke(build_app(), "doctor --sut idm --sut-arg tile=stra\udcdfe", catch_exceptions=False)

@@ -31,4 +31,8 @@ def parse_settings(option: str, pairs: list[str] | None) -> dict[str, Any] | Non
             settings[key] = json.loads(text.lower() if text.lower() in ("true", "false") else text)
         except ValueError:
             settings[key] = text
+    try:
+        json.dumps(settings, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{option} takes text in UTF-8, and was given other bytes.") from None
     return settings

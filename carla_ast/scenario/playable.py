@@ -17,7 +17,7 @@ from carla_ast.support.text import visible
 
 _STARTS = 200  # drawn to find overlaps
 _MOST_OVERLAPPING = 0.5  # the share of the starts; fewer only cost a step each, and are never blamed on the planner
-_AHEAD, _ASIDE = 2000.0, 50.0  # m from the ego and from the road, beyond what can be travelled in an episode
+_AHEAD, _ASIDE = 2000.0, 100.0  # m from the ego and from the road, beyond what can be travelled in an episode
 _ASKEW = 0.8  # radians from its route
 _BEYOND_TOP_SPEED = 1.2  # a leg may round its speed up
 _LIMITS_IN_KMH = (30, 35, 40, 45)  # as m/s they would fit a motorway
