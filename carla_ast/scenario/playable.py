@@ -21,6 +21,7 @@ _AHEAD, _ASIDE = 2000.0, 100.0  # m from the ego and from the road, beyond what 
 _ASKEW = 0.8  # radians from its route
 _BEYOND_TOP_SPEED = 1.2  # a leg may round its speed up
 _LIMITS_IN_KMH = (30, 35, 40, 45)  # as m/s they would fit a motorway
+_FAST_START = 29.0  # m/s, up to which an ego may start however low the limit is
 _CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) / 2
 
 
@@ -65,7 +66,7 @@ def _speeds(scenario: Scenario) -> Iterator[str]:
     limit = scenario.road.speed_limit
     if scenario.road.crosswalk is not None and limit in _LIMITS_IN_KMH:
         yield f"road.speed_limit: at a crosswalk, {METRES_PER_S.up_to(29).doubt_about(limit)}"
-    if doubt := METRES_PER_S.up_to(max(2 * limit, limit + 12)).doubt_about(scenario.ego.start.speed[1]):
+    if doubt := METRES_PER_S.up_to(max(2 * limit, _FAST_START)).doubt_about(scenario.ego.start.speed[1]):
         yield f"ego.start.speed: where road.speed_limit is {limit:g}, {doubt}"
 
 
