@@ -37,7 +37,9 @@ class _Candidates:
                 for at, threshold in enumerate(scale.thresholds.tolist()):
                     self._limits.append(Limit(name, above, threshold))
                     ranges.append((first + 2 * at + 2, end) if above else (first, first + 2 * at + 1))
-                    handicaps.append(handicap)
+                    handicaps.append(
+                        np.inf if scale.signed and (threshold <= 0 if above else threshold >= 0) else handicap
+                    )
         at, start, length = np.indices((len(PERIODS), PERIODS[-1], PERIODS[-1]))
         possible = (start < PERIODS[at]) & (length > 0) & (length < PERIODS[at])
         at, start, length = at[possible], start[possible], length[possible]

@@ -65,6 +65,7 @@ class Scale(NamedTuple):
 
     thresholds: Array
     handicaps: dict[bool, int]  # by `above`, for the sides that are tried. High for what goes with many other causes
+    signed: bool = False  # only limits that leave out 0 are tried, since "not speeding up" is true of nearly everyone
 
 
 def _scale(*spans: tuple[float, float, float], **handicaps: int) -> Scale:
@@ -83,7 +84,7 @@ SCALES = {
     "closing": _scale(_VELOCITY, above=1, below=1),
     "bearing": _scale((4, 80, 2), above=1),
     "arrival": _scale((0.5, 4, 0.1), above=1),
-    "acceleration": _scale((-3, 3.05, 0.2), above=1, below=1),
+    "acceleration": _scale((-3, 3.05, 0.2), above=1, below=1)._replace(signed=True),
     "nearer": _scale(_YES, above=1),
     "stood": _scale(_SECONDS, above=1),
     "retreated": _scale((0.3, 5, 0.1), above=1),

@@ -76,8 +76,7 @@ def _phrase(limit: Limit, left_hand: bool, walks: bool) -> str:
                 return f"{moving} {way}"
             return f"{moving} {way} at over {size} m/s" if beyond else f"not {moving} {way} at over {size} m/s"
         case "acceleration":
-            change = ("speeding up" if far else "slowing down") + f" at over {size} m/s²" * bool(value)
-            return change if beyond else f"not {change}"
+            return f"{'speeding up' if above else 'slowing down'} at over {size} m/s²"
         case "bearing":
             return f"over {size}° to one side"
         case "arrival":
