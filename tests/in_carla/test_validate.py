@@ -45,7 +45,7 @@ def test_findings_reproduce_and_the_result_is_stored(server, folder, searched):
     ("sut", "rule"), [("gives_up", "stuck"), ("phantom", "needless_braking"), ("shies", "off_road")]
 )
 def test_a_rule_that_needs_no_contact_is_validated_too(server, tmp_path, sut, rule):
-    run = carla_ast.run(sut=sut, steps=6000, seed=1, method_args={"effort": 0.2}, out=tmp_path, quiet=True)
+    run = carla_ast.run(sut=sut, steps=12_000, seed=1, method_args={"effort": 0.2}, out=tmp_path, quiet=True)
     findings = [finding.number for finding in run.summary.findings if finding.rule == rule]
     for planner, reproduces in ((sut, True), ("sound", False)):
         options = {"sut": planner, "findings": findings, "repeats": 1, "quiet": True}
