@@ -1,6 +1,6 @@
 """The figures in docs/export.md and docs/scenarios.md. From the checkout:
 
-PYTHONPATH=tests python benchmarks/maps_and_export.py speed|sites|transfer|esmini [MAP.xodr ...]
+PYTHONPATH=tests python benchmarks/maps_and_export.py speed|kerbs|manners|sites|transfer|esmini [MAP.xodr ...]
 """
 
 import resource
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from outside_tools import path_errors, play_in_esmini
+from site_check import check_sites
 
 import carla_ast
 from carla_ast.scenario.files import shipped_scenarios
@@ -22,6 +23,7 @@ from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import RunWriter
 
 FAILURES_PLAYED = 20  # of each run
+SITES_DRIVEN = 6  # of each map
 
 
 def search(scenario: Scenario | str, sut: str, folder: Path, **settings: object) -> Run:
@@ -58,6 +60,25 @@ def speed(maps: list[Path], folder: Path) -> None:
             timed(f"export {count} for {player}", "export", folder / "many", *options)
     for path in maps:
         timed(f"sites {path.name}", "sites", path, "--picture", folder / "sites.png")
+
+
+def kerbs(maps: list[Path], folder: Path) -> None:
+    """Every site of each map, by the check that shares no code with the site finder."""
+    for path in maps:
+        faults = check_sites(path)
+        failing = {name: fault for name, fault in faults.items() if fault}
+        print(f"{path.stem}: {len(faults)} sites, of which {len(failing)} fail", failing or "", flush=True)
+
+
+def manners(maps: list[Path], folder: Path) -> None:
+    """What `sound` is blamed for at a sample of sites, which should be nothing."""
+    crosswalk = carla_ast.load_scenario("crosswalk")
+    for path in maps:
+        found = carla_ast.sites(path, quiet=True)
+        for site in found[:: -(-len(found) // SITES_DRIVEN)]:
+            scenario = crosswalk.model_copy(update={"place": Place(map=str(path), site=site.name)})
+            findings = search(scenario, "sound", folder, method="random", steps=2000).summary.findings
+            print(f"{path.stem} {site.name}:", [finding.sentence for finding in findings] or "nothing", flush=True)
 
 
 def sites(maps: list[Path], folder: Path) -> None:
@@ -105,5 +126,5 @@ def esmini(maps: list[Path], folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        part = {"speed": speed, "sites": sites, "transfer": transfer, "esmini": esmini}[sys.argv[1]]
+        part = {part.__name__: part for part in (speed, kerbs, manners, sites, transfer, esmini)}[sys.argv[1]]
         part([Path(name).resolve() for name in sys.argv[2:]], Path(scratch))

@@ -6,7 +6,9 @@ from pathlib import Path
 from rich.table import Table
 
 from carla_ast.errors import InputError
-from carla_ast.maps.sites import MAX_REACH, Site, open_map
+from carla_ast.maps.courses import MAX_REACH
+from carla_ast.maps.omissions import omissions, usable_sites
+from carla_ast.maps.sites import Site, open_map
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.map_files import find_map
 from carla_ast.scenario.schema import Place
@@ -16,20 +18,30 @@ from carla_ast.support.strict import validated
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-def sites(map: str | Path, *, picture: str | Path | None = None, quiet: bool = False) -> list[Site]:
+class SiteList(list[Site]):
+    skipped: list[str]  # a sentence on each kind of thing in the map that gave no site or was not read
+
+
+def sites(map: str | Path, *, picture: str | Path | None = None, quiet: bool = False) -> SiteList:
     """The usable places of an OpenDRIVE file or a CARLA town, crosswalks first; drawn to `picture` if that is given."""
     picture = picture and Path(picture).expanduser()
     if isinstance(picture, Path) and picture.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"The picture's name, {picture}, must end in one of {', '.join(PICTURE_SUFFIXES)}.")
-    network, found = open_map(Path(find_map(validated(Place, {"map": str(map)}, "Setting"), Path()).map))
+    survey = open_map(Path(find_map(validated(Place, {"map": str(map)}, "Setting"), Path()).map))
+    found = SiteList(usable_sites(survey))
+    found.skipped = omissions(survey)
     console = plain_console()
     console.quiet = quiet
     console.print(_table(found))
+    if any(site.course.locate(0)[0].left_hand for site in found):
+        console.print("Traffic keeps left on this map.")
+    if found.skipped:
+        console.print("\n  ".join(["Skipped:", *found.skipped]), soft_wrap=True)
     if isinstance(picture, Path):
         from carla_ast.maps.picture import draw_sites
 
         with replacing(picture) as draft:
-            draw_sites(network, found, draft)
+            draw_sites(survey.network, found, draft)
         console.print(f"Picture: {picture}", soft_wrap=True)
     copy = f"carla-ast scenarios crosswalk --map {shlex.quote(str(map))} --site {found[0].name} --out here.yaml"
     console.print(f"To lay a scenario on one:\n  {copy}", soft_wrap=True)

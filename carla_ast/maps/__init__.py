@@ -1,1 +1,1 @@
-"""OpenDRIVE maps: reading them, finding places on them, and writing one for a straight road."""
+"""OpenDRIVE maps: reading them, and finding places on them."""

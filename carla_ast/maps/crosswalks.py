@@ -1,6 +1,7 @@
 """Crosswalks, read from the XML: CARLA's reader knows only one of the ways in which maps write them."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,10 @@ from carla_ast.state import Array
 
 # The standard's own road marking, and Germany's zebra crossing.
 SIGNAL_TYPES = ("1000003", "293")
+# RoadRunner leaves some crosswalks without a type, and others call them road markings. Then the name tells.
+VAGUE_TYPES = ("", "-1", "none", "roadmark", "patch")
+CROSSWALK_NAME = re.compile(r"cross.?walk|zebra|ped(estrian)?.?(cross|xing)", re.IGNORECASE)
+FURNITURE_NAME = re.compile(r"sign(?!ali[sz]ed)|light|lamp|pole|post|button|beacon|warning|ahead", re.IGNORECASE)
 DEFAULT_DEPTH = 4.0
 DEFAULT_SPAN = 7.0
 
@@ -20,6 +25,7 @@ DEFAULT_SPAN = 7.0
 class Crosswalk:
     """Corners as rows of (s, t, u, v): a point of the road, and from there u along the road and v to its left."""
 
+    element: Element
     road: int
     corners: Array
 
@@ -36,12 +42,23 @@ class Crosswalk:
 
 def read_crosswalks(document: Document) -> Iterator[Crosswalk]:
     for index, road in enumerate(document.root.iterfind("road")):
-        objects = [item for item in road.iterfind("objects/object") if item.get("type", "").lower() == "crosswalk"]
+        objects = [item for item in road.iterfind("objects/object") if is_typed(item) or _is_named(item)]
         signals = [item for item in road.iterfind("signals/signal") if item.get("type") in SIGNAL_TYPES]
         for item in objects + signals:
             corners = np.array(_corners(document, item))
             corners[:, 1] -= [_lane_offset(document, road, s) for s in corners[:, 0]]
-            yield Crosswalk(index, corners)
+            yield Crosswalk(item, index, corners)
+
+
+def is_typed(item: Element) -> bool:
+    return item.tag == "signal" or item.get("type", "").lower() == "crosswalk"
+
+
+def _is_named(item: Element) -> bool:
+    kind = item.get("type", "").strip().lower()
+    words = f"{kind} {item.get('name', '')} {item.get('subtype', '')}"
+    may_be_one = kind in VAGUE_TYPES or CROSSWALK_NAME.search(kind)
+    return bool(may_be_one and CROSSWALK_NAME.search(words) and not FURNITURE_NAME.search(words))
 
 
 def _corners(document: Document, item: Element) -> list[tuple[float, float, float, float]]:

@@ -1,6 +1,8 @@
 """An OpenDRIVE file as checked XML, before any geometry is computed from it."""
 
+import codecs
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -8,11 +10,13 @@ from typing import TypeAlias
 from lxml import etree
 
 from carla_ast.errors import InputError
+from carla_ast.maps.borders import replace_borders
 
 MAX_BYTES = 256_000_000
 MAX_LANE_METRES = 5_000_000
 MAX_TURNING = 200.0  # radians in one curve; the ramp of a tall car park has 60
 CURVES = ("line", "arc", "spiral", "poly3", "paramPoly3")
+_PROLOGUE = re.compile(rb"\s+|\xef\xbb\xbf|<!--.*?-->|<\?.*?\?>", re.DOTALL)
 
 Element: TypeAlias = etree._Element
 
@@ -61,7 +65,7 @@ def parse_document(data: bytes, name: str) -> Document:
         raise InputError(f"{name}: the map file is empty")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_pis=True, strip_cdata=False)
     try:
-        root = etree.fromstring(data.lstrip(), parser)
+        root = etree.fromstring(_declaration_first(data), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"{name}: not well-formed XML: {error.msg}") from None
     if root.getroottree().docinfo.internalDTD is not None:
@@ -77,7 +81,22 @@ def parse_document(data: bytes, name: str) -> Document:
     _check_roads(document)
     for curve in root.xpath("road/planView/geometry/*[self::spiral or self::arc]"):
         _simplify(document, curve)
+    for road in root.xpath("road[lanes/laneSection/*/lane/border]"):
+        replace_borders(road, document.number)
     return document
+
+
+def _declaration_first(data: bytes) -> bytes:
+    """XML allows nothing before its declaration, but CARLA does, and licence notices get pasted there."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="replace").encode("utf-8-sig")
+    has_bom = data.startswith(codecs.BOM_UTF8)  # which outweighs the encoding that a declaration names
+    declaration, end = b"", 0
+    while part := _PROLOGUE.match(data, end):
+        end = part.end()
+        if not has_bom and not declaration and re.match(rb"<\?xml\s", part[0]):
+            declaration = part[0].replace(b"\n", b" ")
+    return declaration + b"\n" * data.count(b"\n", 0, end) + data[end:]
 
 
 def _simplify(document: Document, curve: Element) -> None:
@@ -126,9 +145,6 @@ def _check_roads(document: Document) -> None:
         for section in sections:
             if not 0 <= document.number(section, "s") <= length + 1:
                 raise document.error(section, "starts outside its road")
-        for lane in road.iterfind("lanes/laneSection/*/lane"):
-            if document.number(lane, "id") and lane.find("width") is None and lane.find("border") is not None:
-                raise document.error(lane, "is shaped by <border>, which CARLA does not read; export it with <width>")
         drawn = sum(abs(document.number(geometry, "length")) for geometry in geometries)
         if length > drawn + 1:
             raise document.error(road, f"is {length:g} m long, but its planView covers only {drawn:g} m")

@@ -7,8 +7,9 @@ import shapely
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from carla_ast.maps.network import RoadNetwork, Strip
+from carla_ast.maps.network import RoadNetwork
 from carla_ast.maps.sites import KINDS, Site
+from carla_ast.maps.strips import Strip
 
 SITE_COLOURS = dict(zip(KINDS, ("#d1342f", "#e08a00", "#7a3fc0", "#1769c2"), strict=True))
 APPROACH_SHOWN = 20

@@ -1,13 +1,14 @@
 """The ground as filled outlines in the world frame, so that the page and the videos show the same road."""
 
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
+from carla_ast.scenario.road import Mapped
 from carla_ast.scenario.road_frame import place
+from carla_ast.scenario.schema import Place
 from carla_ast.scenario.world import World
 from carla_ast.state import COLUMNS, Array, D, S, Stage, X, Y
 from carla_ast.support.compiled import kernel
@@ -34,8 +35,8 @@ class Layer(NamedTuple):
 
 def scenery(world: World) -> list[Layer]:
     """The lowest layer first."""
-    place = world.scenario.place
-    footways, surface, lines = _from_map(world, Path(place.map)) if place else _straight(world)
+    place, mapped = world.scenario.place, world.road.mapped
+    footways, surface, lines = _from_map(world, place, mapped) if place and mapped else _straight(world)
     stripes = [stripe for outline in world.road.crosswalks for stripe in _stripes(outline)]
     layers = (("footway", footways), ("road", surface), ("paint", lines), ("paint", stripes))
     return [Layer(COLOURS[name], rings) for name, rings in layers if rings]
@@ -66,11 +67,12 @@ def _straight(world: World) -> tuple[list[Array], list[Array], list[Array]]:
     return [], [_strip(world, ends, first.d - first.width / 2, last.d + last.width / 2)], lines
 
 
-def _from_map(world: World, path: Path) -> tuple[list[Array], list[Array], list[Array]]:
-    from carla_ast.maps.sites import open_map
+def _from_map(world: World, place: Place, mapped: Mapped) -> tuple[list[Array], list[Array], list[Array]]:
+    from carla_ast.scenario.laying import find_site, level_lanes
 
-    route = shapely.LineString(world.road.route)
-    strips, window = open_map(path)[0].strips_near(route, _IN_SIGHT), route.buffer(_IN_SIGHT)
+    route = np.column_stack([world.road.route, mapped.heights])
+    strips = level_lanes(find_site(place)[0], route, _IN_SIGHT)
+    window = shapely.LineString(world.road.route).buffer(_IN_SIGHT)
 
     def outlines(shapes: list[shapely.Geometry], grown_by: float) -> list[Array]:
         area = shapely.union_all(shapely.buffer(np.array(shapes, object), grown_by, quad_segs=1))

@@ -1,6 +1,7 @@
 """Laying a scenario on a site: its route, lanes and walkable area, taken from the map."""
 
 import difflib
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import numpy as np
 import shapely
 
 from carla_ast.errors import InputError
-from carla_ast.maps.network import RoadNetwork
-from carla_ast.maps.sites import MIN_LANE_WIDTH, Course, Site, open_map
+from carla_ast.maps.courses import Course
+from carla_ast.maps.network import SEARCH_RADIUS, RoadNetwork
+from carla_ast.maps.omissions import usable_sites
+from carla_ast.maps.sites import Site, Survey, open_map
+from carla_ast.maps.strips import MIN_LANE_WIDTH, OTHER_LEVEL, WIDEST_ROAD, Strip
 from carla_ast.scenario import road_frame
 from carla_ast.scenario.map_files import find_map
-from carla_ast.scenario.road import WIDEST_ROAD, Lane, Mapped, Road, stretch_needed
+from carla_ast.scenario.road import Lane, Mapped, Road, stretch_needed
 from carla_ast.scenario.schema import Pedestrian, Place, Scenario
 from carla_ast.scenario.stage import build_stage, start_ranges
 from carla_ast.state import BICYCLE, COLUMNS, Array, D, S, X, Y
@@ -22,68 +26,100 @@ VERGE = 5.0
 FARTHEST_WALK = 40.0
 # Lanes that meet leave slivers between them, and junctions leave holes.
 GAP_CLOSED = 1.0
-SEARCH_RADIUS = 10.0  # for a lane's centre, from a point that may be on the lane
-OTHER_LEVEL = 3.0
 CLOSEST_POINTS = 0.2
+OPPOSED = np.radians(150)
+# Before a site's name, this asks for the road exactly as a run of that format had it.
+FORMAT_1 = "format-1/"
 
 
 def lay(scenario: Scenario, place: Place) -> Road:
     place = find_map(place, Path())
-    network, sites = open_map(Path(place.map))
-    course = _named(sites, place).course
-    points, in_junction = _centre_line(course)
+    network, site = find_site(place)
+    course = site.course
+    points, in_junction, limits = _centre_line(course)
     x = np.concatenate([[0], np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1).cumsum()])
     x += scenario.site_x - course.approach
     _check_length(scenario, place, x[0], x[-1])
     first, last = stretch_needed(scenario)
     kept = (x >= first) & (x <= last)
-    points, in_junction, x = points[kept], in_junction[kept], x[kept]
+    points, in_junction, limits, x = points[kept], in_junction[kept], limits[kept], x[kept]
 
     lane, sample = course.outside_junction()
     route_d = scenario.road.kerb + float(lane.width[sample]) / 2
     route = shapely.LineString(points[:, :2])
+    # Inside a junction, makers write the speed at which its bend can be taken, so the street's limit is the site's.
+    speed_limit = float(np.nan_to_num(lane.speed_limit[sample], nan=scenario.road.speed_limit))
     road = Road(
         route=points[:, :2],
         first_s=float(x[0]),
         route_d=route_d,
-        lanes=_lanes(course, route_d),
-        speed_limit=lane.speed_limit or scenario.road.speed_limit,
+        lanes=_lanes(network, course, route_d),
+        speed_limit=speed_limit,
         crosswalks=tuple(
             shapely.get_coordinates(crosswalk.outline)[:-1]
             for crosswalk in network.crosswalks
             if crosswalk.outline.intersects(route)
+            and _is_level(np.append(crosswalk.outline.centroid.coords[0], crosswalk.height)[None], points).all()
         ),
         left_hand=lane.left_hand,
     )
     _check_vehicles(scenario, road, place, network)
     walkable, on_verge = _walkable(scenario, road, place, network, float(course.position[2]))
-    mapped = Mapped(
-        network.document.text(), place.town, x, points[:, 2], in_junction, *_surface(network, course, route), on_verge
-    )
+    limits, surface = np.nan_to_num(limits, nan=speed_limit), _surface(network, course, points, in_junction)
+    mapped = Mapped(network.document.text(), place.town, x, points[:, 2], in_junction, limits, *surface, on_verge)
     return replace(road, walkable=walkable, mapped=mapped)
 
 
-def _named(sites: list[Site], place: Place) -> Site:
-    by_name = {site.name: site for site in sites}
+def find_site(place: Place) -> tuple[RoadNetwork, Site]:
+    survey = open_map(Path(place.map))
     if place.site is None:
-        return sites[0]
-    if place.site.strip().lower() not in by_name:
-        similar = difflib.get_close_matches(place.site.lower(), by_name, n=4, cutoff=0)
-        raise InputError(
-            f"{place.map} has no site {place.site!r}. It has {len(sites)}, such as {', '.join(similar)}; "
-            "`carla-ast sites` lists them all."
+        return survey.network, usable_sites(survey)[0]
+    name = place.site.strip().lower()
+    if name.startswith(FORMAT_1) and (site := survey.format_1_sites.get(name.removeprefix(FORMAT_1))):
+        return survey.format_1_network, site
+    if name not in survey.named:
+        raise InputError(f"{place.map} {_lack(survey, name)}; `carla-ast sites` lists them all.")
+    return survey.network, survey.named[name]
+
+
+def _lack(survey: Survey, name: str) -> str:
+    sites = usable_sites(survey)
+    if unusable := survey.format_1_sites.get(name):
+        nearest = sorted(sites, key=lambda site: math.dist(site.course.position, unusable.course.position))[:4]
+        return (
+            f"has no usable site at {name!r}: a driving lane lies between the ego and the pavement there, or the map "
+            f"has the road as a motorway or as running the other way. {FORMAT_1 + name!r} lays the scenario there all "
+            f"the same. The nearest usable sites are {', '.join(site.name for site in nearest)}"
         )
-    return by_name[place.site.strip().lower()]
+    similar = difflib.get_close_matches(name, [site.name for site in sites], n=4, cutoff=0)
+    return f"has no site {name!r}. It has {len(sites)}, such as {', '.join(similar)}"
 
 
-def _centre_line(course: Course) -> tuple[Array, Array]:
+def level_lanes(network: RoadNetwork, route: Array, reach: float) -> list[Strip]:
+    """The lanes near a route of (x, y, z), without the parts of them that pass over or under it."""
+    near = network.strips_near(shapely.LineString(route[:, :2]), reach)
+    return [part for strip in near for part in strip.parts(_is_level(strip.centre, route))]
+
+
+def _is_level(points: Array, route: Array) -> Array:
+    level: Array = np.abs(points[:, 2] - route[_nearest(points, route), 2]) < OTHER_LEVEL
+    return level
+
+
+def _nearest(points: Array, route: Array) -> Array:
+    """For each point, the index of the route's point that is closest, seen from above."""
+    indices: Array = np.hypot(*(points[:, None, axis] - route[:, axis] for axis in (0, 1))).argmin(axis=1)
+    return indices
+
+
+def _centre_line(course: Course) -> tuple[Array, Array, Array]:
     points = np.vstack([lane.centre for lane in course.lanes])
     in_junction = np.concatenate([np.full(len(lane.centre), lane.in_junction) for lane in course.lanes])
     # Where two lanes meet, a small mismatch between their ends would read as a sharp turn.
     starts = np.cumsum([len(lane.centre) for lane in course.lanes[:-1]], dtype=int)
     kept = np.concatenate([[True], np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1) > CLOSEST_POINTS])
     kept[starts] = False
-    return points[kept], in_junction[kept]
+    return points[kept], in_junction[kept], np.concatenate([lane.speed_limit for lane in course.lanes])[kept]
 
 
 def _check_length(scenario: Scenario, place: Place, first: float, last: float) -> None:
@@ -99,28 +135,36 @@ def _check_length(scenario: Scenario, place: Place, first: float, last: float) -
             )
 
 
-def _lanes(course: Course, route_d: float) -> tuple[Lane, ...]:
+def _lanes(network: RoadNetwork, course: Course, route_d: float) -> tuple[Lane, ...]:
     own, sample = course.outside_junction()
-    across = (-1 if own.left_hand else 1) * np.array([-np.sin(own.heading[sample]), np.cos(own.heading[sample])])
-    lanes = []
-    for strip in own.section:
-        oncoming = strip.lane * own.lane < 0
-        abreast = -1 - sample if oncoming else sample
-        if strip is own or (strip.is_driving and strip.width[abreast] >= MIN_LANE_WIDTH):
-            offset = (strip.centre[abreast, :2] - own.centre[sample, :2]) @ across
-            lanes.append(Lane(route_d + float(offset), float(strip.width[abreast]), oncoming))
-    return tuple(sorted(lanes, key=lambda lane: lane.d))
+    side = -1 if own.left_hand else 1
+    street = network.street_at(own, sample)[::side]
+    # What lies beyond the kerb is another street, except in format 1, where the ego may be in an inner lane.
+    beyond_kerb = [] if network.format_1 else [lane for lane in street if side * lane.offset < 0]
+    return tuple(
+        Lane(route_d + side * lane.offset, lane.width, lane.oncoming) for lane in street if lane not in beyond_kerb
+    )
 
 
 def _surface(
-    network: RoadNetwork, course: Course, route: shapely.LineString
+    network: RoadNetwork, course: Course, route: Array, in_junction: Array
 ) -> tuple[tuple[shapely.Geometry, ...], tuple[shapely.Geometry, ...]]:
     """The driving lanes near the route, and those that run against it outside junctions."""
-    driving = [strip for strip in network.strips_near(route, WIDEST_ROAD) if strip.is_driving]
-    opposite = {
-        strip for own in course.lanes if not own.in_junction for strip in own.section if strip.lane * own.lane < 0
-    }
-    return tuple(strip.area for strip in driving), tuple(strip.area for strip in driving if strip in opposite)
+    driving = [strip for strip in level_lanes(network, route, WIDEST_ROAD) if strip.is_driving]
+    own_way = {id(lane.section): lane.forward for lane in course.lanes}
+    steps = np.gradient(route[:, :2], axis=0)
+    heading = np.arctan2(steps[:, 1], steps[:, 0])
+    oncoming = []
+    for strip in (strip for strip in driving if not strip.in_junction):
+        if id(strip.section) in own_way:
+            oncoming += [strip] * (strip.forward != own_way[id(strip.section)])
+            continue
+        abreast = _nearest(strip.centre, route)
+        opposed = np.cos(strip.heading - heading[abreast]) < np.cos(OPPOSED)
+        # A street of one lane for both ways is written as two roads, one on top of the other.
+        apart = np.linalg.norm(strip.centre[:, :2] - route[abreast, :2], axis=1) > MIN_LANE_WIDTH
+        oncoming += strip.parts(opposed & apart & ~in_junction[abreast])
+    return tuple(strip.area for strip in driving), tuple(strip.area for strip in oncoming)
 
 
 def _start_points(scenario: Scenario, road: Road) -> list[shapely.Geometry]:

@@ -10,7 +10,8 @@ import shapely
 
 from carla_ast.actors.dynamics import DRY_FRICTION
 from carla_ast.actors.geometry import clip
-from carla_ast.scenario.road import WIDEST_ROAD, Road
+from carla_ast.maps.strips import WIDEST_ROAD
+from carla_ast.scenario.road import Road
 from carla_ast.scenario.world import World
 from carla_ast.state import GRAVITY, Array, D, Record, S, X, Y
 from carla_ast.support.compiled import kernel
@@ -20,8 +21,9 @@ PROFILE = np.dtype(
         ("near", "f8"),  # the carriageway's edges, as offsets in the road frame
         ("far", "f8"),
         ("oncoming", "f8"),  # where the lanes that run the other way begin; infinite if there are none
-        ("easy_speed", "f8"),  # which takes the bends ahead in comfort, and stops at the route's end
+        ("easy_speed", "f8"),  # which takes the bends and lower limits ahead in comfort, and stops at the route's end
         ("top_speed", "f8"),  # above which no driver could make those bends
+        ("lawful_speed", "f8"),  # the limit that the planner is told, or the map's where that is higher
     ]
 )
 
@@ -47,9 +49,12 @@ def layout_of(world: World) -> Layout:
     turned = np.interp(s + _SMOOTHING, s, heading) - np.interp(s - _SMOOTHING, s, heading)
     radius = 2 * _SMOOTHING / np.maximum(np.abs(turned), 1e-6)
     friction = constants["min_friction"] if world.scenario.ego.friction else DRY_FRICTION
-    easy = _approach_speeds(s, constants["cornering"] * radius * (s < s[-1] - _LAST_STRETCH), _EASY_BRAKE)
+    limits = road.speed_limit_at(s)
+    comfortable = np.minimum(constants["cornering"] * radius, np.where(limits < road.speed_limit, limits**2, math.inf))
+    easy = _approach_speeds(s, comfortable * (s < s[-1] - _LAST_STRETCH), _EASY_BRAKE)
     top = _approach_speeds(s, friction * GRAVITY * radius, min(_EASY_BRAKE, friction * GRAVITY))
-    profile = np.column_stack([*_edges(road, x, y, heading), easy, top]).view(PROFILE).ravel()
+    lawful = np.maximum(limits, road.speed_limit)
+    profile = np.column_stack([*_edges(road, x, y, heading), easy, top, lawful]).view(PROFILE).ravel()
     return Layout(float(road.first_s), profile, road.crosswalk_spans, _half_planes(road.crosswalks))
 
 

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 _CROSSWALK_WIDTH = 4.0
 _RUN_OUT = 50.0
-WIDEST_ROAD = 30.0  # m on either side of the route, within which a map's edges are looked for
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,8 @@ class Mapped:
     s: Array  # [points]: the road-frame position of each of the route's points
     heights: Array  # [points]
     in_junction: Array  # bool [points]
-    carriageway: "tuple[BaseGeometry, ...]" = field(repr=False)  # the driving lanes near the route
+    speed_limits: Array  # [points]: the site's, where the map gives none
+    carriageway: "tuple[BaseGeometry, ...]" = field(repr=False)  # the driving lanes near the route, on its level
     oncoming: "tuple[BaseGeometry, ...]" = field(repr=False)  # those beside the route that run the other way
     on_verge: bool = False  # pedestrians start beside the map's lanes, on ground that it does not describe
 
@@ -75,6 +75,13 @@ class Road:
             along = shapely.line_locate_point(route, shapely.points(shapely.get_coordinates(crossed)))
             spans.append((along.min(), along.max()))
         return self.first_s + np.array(spans)
+
+    def speed_limit_at(self, s: Array) -> Array:
+        """The limit that holds there. Planners are told only `speed_limit`, which is the site's."""
+        if not self.mapped:
+            return np.full_like(s, self.speed_limit)
+        limits: Array = self.mapped.speed_limits[np.searchsorted(self.mapped.s[1:], s, side="right")]
+        return limits
 
     def height_at(self, s: Array) -> Array:
         return np.interp(s, self.mapped.s, self.mapped.heights) if self.mapped else np.zeros_like(s)
