@@ -1,6 +1,6 @@
 """The figures in docs/export.md and docs/scenarios.md. From the checkout:
 
-PYTHONPATH=tests python benchmarks/maps_and_export.py speed|kerbs|manners|sites|transfer|esmini [MAP.xodr ...]
+PYTHONPATH=tests python benchmarks/maps_and_export.py speed|kerbs|manners|transfer|esmini [MAP.xodr ...]
 """
 
 import resource
@@ -23,7 +23,7 @@ from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import RunWriter
 
 FAILURES_PLAYED = 20  # of each run
-SITES_DRIVEN = 6  # of each map
+SITES_DRIVEN = 4  # of each map
 
 
 def search(scenario: Scenario | str, sut: str, folder: Path, **settings: object) -> Run:
@@ -81,17 +81,6 @@ def manners(maps: list[Path], folder: Path) -> None:
             print(f"{path.stem} {site.name}:", [finding.sentence for finding in findings] or "nothing", flush=True)
 
 
-def sites(maps: list[Path], folder: Path) -> None:
-    for label, scenario in places(maps):
-        idm = search(scenario, "idm", folder)
-        files = carla_ast.export(idm, out=folder / "export", overwrite=True, quiet=True)
-        sound = search(scenario, "sound", folder).summary
-        print(
-            f"{label}: idm {idm.summary.kinds} kinds, {len(files)} findings exported; "
-            f"sound blamed for {sound.verdicts['avoidable']} of {sound.collisions} collisions"
-        )
-
-
 def transfer(maps: list[Path], folder: Path) -> None:
     """The share of test starts from which a policy trained on the straight road causes an avoidable failure."""
     for sut in ("idm", "late"):
@@ -126,5 +115,5 @@ def esmini(maps: list[Path], folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        part = {part.__name__: part for part in (speed, kerbs, manners, sites, transfer, esmini)}[sys.argv[1]]
+        part = {part.__name__: part for part in (speed, kerbs, manners, transfer, esmini)}[sys.argv[1]]
         part([Path(name).resolve() for name in sys.argv[2:]], Path(scratch))

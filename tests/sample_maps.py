@@ -2,7 +2,20 @@
 
 import math
 
+import carla_ast
+from carla_ast.scenario.schema import Place
+from carla_ast.scenario.world import World
+
 ARM, MOUTH, LANE = 120.0, 11.0, 3.5
+
+
+def saved(folder, text, name="map.xodr", encoding="utf-8"):
+    (folder / name).write_bytes(text.encode(encoding))
+    return folder / name
+
+
+def laid(path, site=None, scenario="crosswalk"):
+    return World(carla_ast.load_scenario(scenario).model_copy(update={"place": Place(map=str(path), site=site)}))
 
 
 def lane(identity, kind="driving", width=LANE, link=""):
@@ -45,6 +58,24 @@ def crosswalk(s, identity=1, inside="", turn=0):
 def bend(radius, rule="RHT"):
     """Starts at the origin along +x and bends round (0, radius), with a crosswalk at s = 100."""
     return network(road(shape=f'<arc curvature="{1 / radius}"/>', rule=rule, extra=crosswalk(100)))
+
+
+def junction_of_single_lanes():
+    """A street of two lanes along +x. Through its junction, from x = 100 to 115, each lane is a road by itself."""
+    street = {"left": "", "right": lane(-1) + lane(-2) + lane(-3, "sidewalk", 2)}
+    marked = crosswalk(4).replace('t="0"', 't="-3.5"')
+    return network(
+        road(1, length=100, **street),
+        road(2, (100, 0, 0), 15, left="", right=lane(-1), junction=9, extra=marked),
+        road(3, (100, -LANE, 0), 15, left="", junction=9),
+        road(4, (115, 0, 0), 100, **street),
+    )
+
+
+def two_one_way_roads(lanes, offset=0):
+    """One street as SUMO writes it: a road along +x at y = offset, and one back at y = -offset."""
+    ways = ((1, (0, offset, 0)), (2, (200, -offset, math.pi)))
+    return network(*(road(*way, left="", right=lanes) for way in ways)).replace(' rule="RHT"', "")
 
 
 def crossroads(rule="RHT", roadside="sidewalk"):

@@ -67,9 +67,10 @@ def road_tiles(road):
         s = np.linspace(first, last, int(abs(last - first) * 2) + 2)
         centre, left = np.interp(s, along, points), 1j * np.exp(1j * np.angle(np.interp(s, along, directions)))
         height = cubics(road.iterfind("elevationProfile/elevation"), "s", s)
-        for side, sign in (("left", 1), ("right", -1)):
+        lanes = {int(lane.get("id")): lane for lane in section.iterfind("*/lane")}
+        for sign in (1, -1):
             inner = cubics(road.iterfind("lanes/laneOffset"), "s", s)
-            for lane in sorted(section.iterfind(f"{side}/lane"), key=lambda lane: abs(int(lane.get("id")))):
+            for lane in (lanes[number] for number in sorted(lanes, key=abs) if number * sign > 0):
                 outer = inner + sign * cubics(lane.iterfind("width"), "sOffset", s - first)
                 if lane.find("width") is None and lane.find("border") is not None:
                     outer = sign * np.abs(cubics(lane.iterfind("border"), "sOffset", s - first))

@@ -5,25 +5,14 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_maps import bend, crossroads, crosswalk, lane, network, road
+from sample_maps import bend, crossroads, crosswalk, laid, lane, network, road, saved
 
 import carla_ast
 from carla_ast import InputError
 from carla_ast.maps.document import parse_document
 from carla_ast.scenario.opendrive import carla_town, opendrive
-from carla_ast.scenario.schema import Place
-from carla_ast.scenario.world import World
 
 STREET = network(road(extra=crosswalk(100)))
-
-
-def saved(folder, text, name="map.xodr", encoding="utf-8"):
-    (folder / name).write_bytes(text.encode(encoding))
-    return folder / name
-
-
-def laid(path, site=None, scenario="crosswalk"):
-    return World(carla_ast.load_scenario(scenario).model_copy(update={"place": Place(map=str(path), site=site)}))
 
 
 def along_x(path):
@@ -119,8 +108,10 @@ NAMESPACED = '<OpenDRIVE xmlns="http://example.org/odr" xmlns:xsi="http://exampl
         b"\n\n" + STREET.encode(),
         STREET.replace("UTF-8", "UTF-16").encode("utf-16"),
         STREET.replace("<OpenDRIVE>", NAMESPACED).encode(),
+        f"<!-- a licence -- with dashes -->\n<!-- <?xml?> -->{STREET}".encode("utf-8-sig"),
+        f"<!-- a licence -->\n{STREET.replace('UTF-8', 'UTF-16')}".encode("utf-16"),
     ],
-    ids=["BOM", "CRLF", "empty lines", "UTF-16", "attributes on the root"],
+    ids=["BOM", "CRLF", "empty lines", "UTF-16", "attributes on the root", "comments first", "the same in UTF-16"],
 )
 def test_a_map_as_tools_save_it_is_the_same_map(data):
     assert parse_document(data, "a").text() == parse_document(STREET.encode(), "b").text()
@@ -143,7 +134,7 @@ LAUGHS = '<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' 
         (network(road(shape="")), "holds none of line"),
         (network(road(length="nan")), "length='nan', which is not a number"),
         (network(road(right=lane(-1, width="3,5"))), "a='3,5', which is not a number"),
-        (network(road(right=lane(-1).replace("<width", "<border"))), "shaped by <border>"),
+        (network(road(right=lane(-1, width="3,5").replace("<width", "<border"))), "<border> has a='3,5'"),
         (network(road(length=1e12)), "km of lanes, and the limit is 5,000 km"),
         (network(road(shape='<arc curvature="1e9"/>')), "round and round"),
         (network(road(right=lane(-1, width=1e30))), "no usable geometry for lane -1"),

@@ -26,6 +26,7 @@ VERGE = 5.0
 FARTHEST_WALK = 40.0
 # Lanes that meet leave slivers between them, and junctions leave holes.
 GAP_CLOSED = 1.0
+PAVED_GAP = 3.0  # the widest between two lanes of a junction
 CLOSEST_POINTS = 0.2
 OPPOSED = np.radians(150)
 # Before a site's name, this asks for the road exactly as a run of that format had it.
@@ -150,7 +151,8 @@ def _surface(
     network: RoadNetwork, course: Course, route: Array, in_junction: Array
 ) -> tuple[tuple[shapely.Geometry, ...], tuple[shapely.Geometry, ...]]:
     """The driving lanes near the route, and those that run against it outside junctions."""
-    driving = [strip for strip in level_lanes(network, route, WIDEST_ROAD) if strip.is_driving]
+    near = level_lanes(network, route, WIDEST_ROAD)
+    driving = [strip for strip in near if strip.is_driving]
     own_way = {id(lane.section): lane.forward for lane in course.lanes}
     steps = np.gradient(route[:, :2], axis=0)
     heading = np.arctan2(steps[:, 1], steps[:, 0])
@@ -164,7 +166,14 @@ def _surface(
         # A street of one lane for both ways is written as two roads, one on top of the other.
         apart = np.linalg.norm(strip.centre[:, :2] - route[abreast, :2], axis=1) > MIN_LANE_WIDTH
         oncoming += strip.parts(opposed & apart & ~in_junction[abreast])
-    return tuple(strip.area for strip in driving), tuple(strip.area for strip in oncoming)
+    return (*(strip.area for strip in driving), _paving(near)), tuple(strip.area for strip in oncoming)
+
+
+def _paving(strips: list[Strip]) -> shapely.Geometry:
+    """A junction is paved between its lanes too, except where the map has an island."""
+    lanes = shapely.union_all([strip.area for strip in strips if strip.in_junction and strip.is_driving])
+    islands = shapely.union_all([strip.area for strip in strips if strip.is_footway or strip.type == "median"])
+    return lanes.buffer(PAVED_GAP / 2, quad_segs=4).buffer(-PAVED_GAP / 2, quad_segs=4) - islands
 
 
 def _start_points(scenario: Scenario, road: Road) -> list[shapely.Geometry]:
