@@ -214,7 +214,8 @@ def test_lanes_may_be_shaped_by_their_borders(tmp_path, sign):
     """At s = 120 the lanes end 3, 6.7 and 9 m from the reference line."""
     right = lane(-1, width=3) + bordered(-2, "driving", (0, sign * 6.5, 0), (100, sign * 6.5, sign * 0.01))
     right += bordered(-3, "sidewalk", (0, sign * 9, 0))
-    path = saved(tmp_path, network(road(left=bordered(1, "driving", (0, 3.2, 0)), right=right, extra=crosswalk(120))))
+    left, marked = bordered(1, "driving", (0, 3.2, 0)), crosswalk(120).replace('width="7"', 'width="14"')
+    path = saved(tmp_path, network(road(left=left, right=right, extra=marked)))
     world = laid(path, "crosswalk-2")
     expected = np.array([(3.85, 3.7, False), (7.2, 3, False), (10.3, 3.2, True)])
     assert lanes_of(world) == pytest.approx(expected, abs=0.01)

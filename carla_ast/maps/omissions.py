@@ -47,7 +47,8 @@ def _crosswalks(survey: Survey) -> Iterator[str]:
 def _names(survey: Survey) -> Iterator[str]:
     if unused := [name for name in survey.format_1_sites if name not in survey.named]:
         yield f"These names stay unused, because their places are not usable: {', '.join(unused)}."
-    if shared := sorted(f"{name} is {site.name}" for name, site in survey.named.items() if name != site.name):
+    leads = {name: survey.named[name].name for name in survey.format_1_sites if name in survey.named}
+    if shared := [f"{name} is {listed}" for name, listed in leads.items() if name != listed]:
         yield f"These names lead to the kerb's lane at the same place: {', '.join(shared)}."
 
 
@@ -69,6 +70,6 @@ def _furniture(network: RoadNetwork) -> Iterator[str]:
     for tag, path in (("object", "road/objects/object"), ("signal", "road/signals/signal")):
         if unread := [item for item in network.document.root.iterfind(path) if item not in read]:
             kinds = ", ".join(sorted({repr(item.get("type", "")) for item in unread}))
-            yield f"Not read: {count(len(unread), tag)}, with the types {kinds}."
+            yield f"The map has {count(len(unread), tag)} that nothing reads. Their types are {kinds}."
     if paths := network.document.root.findall("junction/crossPath"):
-        yield f"Not read: {count(len(paths), 'crossPath element')}."
+        yield f"The map has {count(len(paths), 'crossPath element')} that nothing reads."

@@ -130,7 +130,7 @@ def _landmark(candidate: Candidate) -> tuple[str, Element | str]:
 
 
 def _shift(first: Course, second: Course) -> float:
-    """How far apart two courses run on their way through the same place; infinite if the place or the way is another."""
+    """How far apart two courses run through the same place; infinite if the place or the way is another."""
     if abs(first.ahead(second.position)) > SAME_PLACE:
         return math.inf
     shift = 0.0
