@@ -245,6 +245,15 @@ def test_a_junction_is_paved_between_its_lanes(tmp_path, between, far):
     assert profile(laid(saved(tmp_path, text), "street-1"), 90.0)["far"] == pytest.approx(far, abs=0.11)
 
 
+@pytest.mark.parametrize(("radius", "usable"), [(2.5, False), (5, True)])
+def test_a_bend_tighter_than_a_car_can_turn_is_no_site(tmp_path, radius, usable):
+    """The lane runs 1.75 m inside the reference line, through a right angle."""
+    outer, sides = radius + 1.75, {"left": "", "right": lane(-1)}
+    corner = road(2, (100, 0, 0), outer * math.pi / 2, f'<arc curvature="{-1 / outer}"/>', junction=9, **sides)
+    text = network(road(1, length=100, **sides), corner, road(3, (100 + outer, -outer, -math.pi / 2), 100, **sides))
+    assert ("turn-1" in names(saved(tmp_path, text))) == usable
+
+
 def test_whatever_is_skipped_is_said(tmp_path, cli):
     signal = '<signals><signal s="5" t="0" id="1" type="274"/></signals>'
     right = lane(-1) + lane(-2, "tram") + '<lane id="-3" type="sidewalk"/>'

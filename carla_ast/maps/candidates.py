@@ -17,6 +17,8 @@ MIN_STREET = 20.0
 TURN_ANGLE = math.radians(45)
 STREET_SPACING = 100.0
 PAST_JUNCTION = 3.0
+# A car on this circle may fall behind a bend by this angle, and still keep to its lane.
+TURNING_RADIUS, MOST_UNDERSTEER = 4.4, math.radians(25)
 # Where pedestrians wait: along the route from the place, and outward from the edge of the ego's lane.
 WAITING_ALONG, WAITING_BESIDE = np.linspace(-3, 3, 7), np.linspace(0.4, 1.6, 4)
 
@@ -43,7 +45,21 @@ def problem_with(network: RoadNetwork, course: Course) -> str | None:
     located = [course.locate(along) for along in np.arange(-MIN_APPROACH, MIN_EXIT, 5)]
     if min(lane.width[sample] for lane, sample in located) < MIN_LANE_WIDTH:
         return f"in a lane narrower than {MIN_LANE_WIDTH} m"
-    return None if network.format_1 else _problem_at_kerb(network, course)
+    if network.format_1:
+        return None
+    if _understeer(course) > MOST_UNDERSTEER:
+        return "on a bend that is too tight for a car"
+    return _problem_at_kerb(network, course)
+
+
+def _understeer(course: Course) -> float:
+    """The most by which a stretch near the place turns farther than a car can in that distance."""
+    points = np.vstack([lane.centre[:, :2] for lane in course.lanes])
+    along = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()) - course.approach
+    near = (along > -MIN_APPROACH) & (along < MIN_EXIT)
+    heading = np.unwrap(np.concatenate([lane.heading for lane in course.lanes]))[near]
+    behind = np.array([heading, -heading]) - along[near] / TURNING_RADIUS
+    return float((behind - np.minimum.accumulate(behind, axis=1)).max(initial=0))
 
 
 def _problem_at_kerb(network: RoadNetwork, course: Course) -> str | None:

@@ -88,9 +88,9 @@ def _lack(survey: Survey, name: str) -> str:
     if unusable := survey.format_1_sites.get(name):
         nearest = sorted(sites, key=lambda site: math.dist(site.course.position, unusable.course.position))[:4]
         return (
-            f"has no usable site at {name!r}: a driving lane lies between the ego and the pavement there, or the map "
-            f"has the road as a motorway or as running the other way. {FORMAT_1 + name!r} lays the scenario there all "
-            f"the same. The nearest usable sites are {', '.join(site.name for site in nearest)}"
+            f"has no usable site at {name!r}: it is not at the kerb, is on a motorway or on too tight a bend, or runs "
+            f"against the traffic. The site {FORMAT_1 + name!r} lays the scenario there all the same. "
+            f"The nearest usable sites are {', '.join(site.name for site in nearest)}"
         )
     similar = difflib.get_close_matches(name, [site.name for site in sites], n=4, cutoff=0)
     return f"has no site {name!r}. It has {len(sites)}, such as {', '.join(similar)}"
