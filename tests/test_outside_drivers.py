@@ -9,7 +9,10 @@ import carla_ast
 def test_their_failures_happen_in_their_own_simulators_too(tmp_path, sut, library, stray):
     pytest.importorskip(library)
     assert carla_ast.doctor(sut, quiet=True).passed
-    run = carla_ast.run("crosswalk", sut, method="mutation", steps=8000, workers=0, out=tmp_path, quiet=True)
+    # With one lane each way, since highway-env changes lane more sharply than the twin's tyres allow.
+    scenario = carla_ast.load_scenario("crosswalk")
+    scenario = scenario.model_copy(update={"road": scenario.road.model_copy(update={"lanes": 2})})
+    run = carla_ast.run(scenario, sut, method="mutation", steps=15_000, workers=0, out=tmp_path, quiet=True)
     strays, hits = confirm(run)
     assert len(hits) >= 3
     assert hits.mean() > 0.7

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from carla_ast.scenario.road import WIDEST_ROAD, straight_road
+from carla_ast.maps.strips import WIDEST_ROAD
+from carla_ast.scenario.road import straight_road
 from carla_ast.scenario.rule_settings import settings_class
 from carla_ast.scenario.schema import Car, Mover, Scenario
 from carla_ast.state import BICYCLE, DISC, POINT_MASS, Array
