@@ -13,6 +13,8 @@ from carla_ast.support.compiled import kernel
 
 STOPPED = 0.5  # m/s
 _CHECK_EVERY = 0.02  # s; the margin is then within a millimetre
+_GRACE = 1.0 - 1e-9  # s
+_STILL_SLOWING = 0.1  # m/s lost in the last second
 
 
 class CarefulDriver(NamedTuple):
@@ -113,7 +115,15 @@ def take_over(
 
 @kernel
 def is_slowing_from_start(frames: Array, times: Array, frame: int, rate: float) -> bool:
-    """Whether the ego has lost `rate` m/s for each second so far. It is given a second to show that."""
-    while frame < len(frames) - 1 and times[frame] < 1.0 - 1e-9:
+    """Whether the ego has lost `rate` m/s for each second so far, and is still losing speed.
+
+    It is given a second to show that. In an episode that ends sooner, it need only not have sped up.
+    """
+    while frame < len(frames) - 1 and times[frame] < _GRACE:
         frame += 1
-    return speed(frames[frame, EGO]) < speed(frames[0, EGO]) - rate * times[frame]
+    own_speed, earlier = speed(frames[frame, EGO]), frame
+    if times[frame] < _GRACE:
+        return own_speed <= speed(frames[0, EGO]) + _STILL_SLOWING
+    while times[frame] - times[earlier] < _GRACE:
+        earlier -= 1
+    return own_speed < min(speed(frames[0, EGO]) - rate * times[frame], speed(frames[earlier, EGO]) - _STILL_SLOWING)

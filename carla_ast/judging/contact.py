@@ -1,8 +1,9 @@
 """Who drove or steered into whom, and who passed whom."""
 
 from carla_ast.actors.geometry import extents, is_visible, rotate, separation, speed
+from carla_ast.entries import Verdict
 from carla_ast.judging.careful_driver import STOPPED
-from carla_ast.state import EGO, HEADING, VS, VX, VY, YAW, Array, D, S, X, Y
+from carla_ast.state import EGO, HEADING, VD, VS, VX, VY, YAW, Array, D, Record, S, X, Y
 from carla_ast.support.compiled import kernel
 
 NOT_STEERED = NOT_PASSED = -1
@@ -11,6 +12,7 @@ _END_ON = 0.7  # the share of the contact's normal that lies along the ego, at i
 _LEAST_SWERVE = 0.5  # m
 _LEAST_DRIFT = 0.05  # m/s across the road; anything slower is keeping the lane
 _AS_EXPECTED = 0.25  # m
+_LEAST_LUNGE = 0.1  # m
 
 
 @kernel
@@ -41,8 +43,13 @@ def crept_into(contact: Array, bodies: Array, actor: int, standing_speed: float)
 
 
 @kernel
-def level_frame(frames: Array, bodies: Array, actor: int) -> int:
-    """The frame since which the ego's bumper has been level with the actor or past it; else NOT_PASSED."""
+def level_frame(frames: Array, bodies: Array, actor: int, struck: int, judgement: Record) -> int:
+    """The frame since which the ego's bumper has been level with a person or past them; else NOT_PASSED.
+
+    Someone whom it struck was passed only if `collision` leaves the contact aside as one on its side.
+    """
+    if not bodies[actor].vulnerable or (actor == struck and judgement.verdict != Verdict.SIDE.value):
+        return NOT_PASSED
     for index in range(len(frames) - 1, -1, -1):
         if frames[index, actor, S] - frames[index, EGO, S] > bodies[EGO].half_length:
             return index + 1 if index + 1 < len(frames) else NOT_PASSED
@@ -59,6 +66,14 @@ def passing_frame(frames: Array, bodies: Array, actor: int) -> int:
         if other[S] - ego[S] > bodies[EGO].half_length:
             return index if frames[min(index + 1, len(frames) - 1), EGO, VS] > -other[VS] else NOT_PASSED
     return NOT_PASSED
+
+
+@kernel
+def lunged(frames: Array, times: Array, actor: int, passing: int) -> bool:
+    """Whether the actor came further toward the ego's side than its velocity at frame `passing` would take it."""
+    last, then = len(frames) - 1, frames[passing, actor]
+    expected, actual = then[D] + then[VD] * (times[last] - times[passing]), frames[last, actor, D]
+    return (expected - actual if actual > frames[last, EGO, D] else actual - expected) > _LEAST_LUNGE
 
 
 @kernel

@@ -16,6 +16,7 @@ from carla_ast.judging.contact import (
     NOT_STEERED,
     crept_into,
     drove_into,
+    lunged,
     passing_frame,
     room_on_line,
     steering_onset,
@@ -96,7 +97,9 @@ def _verdict(
     last = len(frames) - 1
     if not frontal:
         last = passing_frame(frames, bodies, actor) if figures.flank and bodies[actor].vulnerable else NOT_PASSED
-        if last == NOT_PASSED or not calls_for_attention(stage, frames, times, actor, last):
+        if last == NOT_PASSED or lunged(frames, times, actor, last):
+            return Verdict.SIDE.value
+        if not calls_for_attention(stage, frames, times, actor, last):
             return Verdict.SIDE.value
     onset = hazard_onset(stage, frames, times, actor, last)
     own_speed = speed(frames[onset, EGO])

@@ -11,7 +11,7 @@ from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import careful_driver, time_to_slow
 from carla_ast.judging.contact import NOT_PASSED, level_frame
-from carla_ast.judging.rule import Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, off_carriageway
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, YAW, Array, D, Record, Stage
@@ -33,8 +33,8 @@ class ClosePass(Rule):
         return bool(world.bodies["vulnerable"].any())
 
     def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments = blank_assessments(episodes.size)
-        _assess(world.stage, layout_of(world), episodes, self.speed, self.room, self.wander, assessments)
+        assessments, figures = blank_assessments(episodes.size), (self.speed, self.room, self.wander + ROUNDING)
+        _assess(world.stage, layout_of(world), episodes, judgements, *figures, assessments)
         return assessments
 
     def sentence(self, world: World, violations: Sequence[Violation]) -> str:
@@ -51,14 +51,21 @@ class ClosePass(Rule):
 
 @kernel
 def _assess(
-    stage: Stage, layout: Layout, episodes: Episodes, fastest: float, room: float, wander: float, assessments: Array
+    stage: Stage,
+    layout: Layout,
+    episodes: Episodes,
+    judgements: Array,
+    fastest: float,
+    room: float,
+    wander: float,
+    assessments: Array,
 ) -> None:
     bodies = stage.bodies
     for row in range(len(assessments)):
         frames, times, result = episodes.states[row, : episodes.steps[row] + 1], episodes.times[row], assessments[row]
         for actor in range(1, len(bodies)):
-            level = level_frame(frames, bodies, actor) if bodies[actor].vulnerable else NOT_PASSED
-            if level == NOT_PASSED or actor == episodes.struck[row]:
+            level = level_frame(frames, bodies, actor, episodes.struck[row], judgements[row])
+            if level == NOT_PASSED:
                 continue
             ego, other, driver = frames[level, EGO], frames[level, actor], careful_driver(stage, episodes.seeds[row])
             reach = bodies[EGO].half_width + extents(bodies[actor], other[YAW])[1]

@@ -1,5 +1,6 @@
 """The planner brakes hard for nothing. The figure is nuPlan's limit of comfort."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from carla_ast.state import ACCELERATION, COLUMNS, EGO, Array, S, Stage
 from carla_ast.support.compiled import kernel
 
 _OVER_THE_LIMIT = 0.5  # m/s; any less is cruising, and no reason to brake hard
+_WELL_UNDER = 0.5  # the share of the limit below which having been over it explains no more braking
 
 
 class NeedlessBraking(Rule):
@@ -58,10 +60,12 @@ def _assess(
 @kernel
 def _road_is_reason(stage: Stage, layout: Layout, frames: Array, times: Array, step: int, memory: float) -> bool:
     """Whether the ego is, or lately was, too fast for the limit, a bend or the end of the route."""
+    limit = stage.constants[0].speed_limit
+    too_fast = limit + _OVER_THE_LIMIT if speed(frames[step, EGO]) > _WELL_UNDER * limit else math.inf
     for earlier in range(step, -1, -1):
         if times[step] - times[earlier] > memory + ROUNDING:
             break
         ego = frames[earlier, EGO]
-        if speed(ego) > min(stage.constants[0].speed_limit + _OVER_THE_LIMIT, profile_at(layout, ego[S]).easy_speed):
+        if speed(ego) > min(too_fast, profile_at(layout, ego[S]).easy_speed):
             return True
     return False

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from carla_ast.actors.dynamics import grip
 from carla_ast.actors.geometry import is_visible, speed
 from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
@@ -36,7 +37,7 @@ class NoYield(Rule):
 
     def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
         assessments, figures = blank_assessments(episodes.size), (self.deceleration, self.walking_speed)
-        _assess(world.stage, layout_of(world), episodes, world.road.own_lane.width, *figures, assessments)
+        _assess(world.stage, layout_of(world), episodes, judgements, world.road.own_lane.width, *figures, assessments)
         return assessments
 
     def sentence(self, world: World, violations: Sequence[Violation]) -> str:
@@ -63,6 +64,7 @@ def _assess(
     stage: Stage,
     layout: Layout,
     episodes: Episodes,
+    judgements: Array,
     lane_width: float,
     deceleration: float,
     walking_speed: float,
@@ -71,9 +73,10 @@ def _assess(
     bodies, reaction_time = stage.bodies, stage.constants[0].reaction_time
     for row in range(len(assessments)):
         frames, times, result = episodes.states[row, : episodes.steps[row] + 1], episodes.times[row], assessments[row]
+        brake = min(deceleration, bodies[EGO].max_brake, grip(stage.constants[0], episodes.seeds[row]))
         for actor in range(1, len(bodies)):
-            level = level_frame(frames, bodies, actor) if bodies[actor].vulnerable else NOT_PASSED
-            if level == NOT_PASSED or actor == episodes.struck[row] or speed(frames[level, EGO]) < STOPPED:
+            level = level_frame(frames, bodies, actor, episodes.struck[row], judgements[row])
+            if level == NOT_PASSED or speed(frames[level, EGO]) < STOPPED:
                 continue
             for crosswalk in range(len(layout.spans)):
                 lack = -math.inf  # the most, from each frame up to the passing
@@ -82,7 +85,7 @@ def _assess(
                     lack = max(lack, lack_of_priority(layout, frame, actor, crosswalk, lane_width, walking_speed))
                     if (lack > 0.0 and -lack <= result.margin) or not is_visible(frame, bodies, actor):
                         break
-                    needed = own_speed * reaction_time + own_speed**2 / (2 * deceleration)
+                    needed = own_speed * reaction_time + own_speed**2 / (2 * brake)
                     room = layout.spans[crosswalk, 0] - frame[EGO, S] - bodies[EGO].half_length - needed
                     margin = room if lack <= 0.0 < room else _SHORTFALL_WEIGHT * min(room, 0.0) - max(lack, 0.0)
                     if margin > result.margin:

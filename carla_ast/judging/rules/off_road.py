@@ -59,7 +59,7 @@ def _assess(
         if speed(frames[0, EGO]) > profile_at(layout, frames[0, EGO, S]).top_speed:
             continue
         outside_at_start, oncoming_at_start = _excursions(stage, layout, frames[0, EGO])
-        allowed, since = max(outside_at_start, 0.0) + tolerance, 0
+        allowed, since, called_for = max(outside_at_start, 0.0) + tolerance, 0, False
         for step in range(episodes.steps[row] + 1):
             ego = frames[step, EGO]
             if not is_on_route(layout, ego[S]):
@@ -67,9 +67,11 @@ def _assess(
             depth, oncoming = _excursions(stage, layout, ego)
             margin, where = depth - allowed, _NEAR_SIDE if ego[D] < stage.constants[0].route_d else _FAR_SIDE
             if oncoming <= 0.0:
-                oncoming_at_start = 0.0
+                oncoming_at_start, called_for = 0.0, False
             elif margin <= 0.0 and oncoming_at_start <= 0.0:
-                lack = lack_of_recent_reason(stage, layout, episodes, row, step, return_time, False, 0.0, scratch)
+                # Once it is there with cause, whoever it meets there may keep it from returning.
+                lack = lack_of_recent_reason(stage, layout, episodes, row, step, return_time, called_for, 0.0, scratch)
+                called_for |= lack <= 0.0
                 if min(oncoming, lack) > margin:
                     margin, depth, where = min(oncoming, lack, _SURE), oncoming, _ONCOMING
             if margin <= 0.0:
