@@ -1,7 +1,7 @@
 """The judge, on cases worked out on paper.
 
-From speed v the careful driver, who brakes at b = 0.774 x 9.81 = 7.593 m/s², covers 1.15 v while reacting,
-0.6 v - 0.06 b on the ramp, and ((v - 0.3 b)² - 0.25) / 2b down to 0.5 m/s. From 10 m/s that is 20.955 m in 2.701 s.
+From 10 m/s the careful driver covers 4 m in 0.4 s, 7.387 m in 0.75 s of coasting, 5.060 m in 0.568 s on the ramp
+to 7.593 m/s², and 3.619 m from 7.428 down to 0.5 m/s. That is 20.066 m in 2.631 s.
 """
 
 import math
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import LANE, pedestrian, play_scene, scenario
+from scenes import LANE, careful_stop, pedestrian, play_scene, scenario
 
 from carla_ast import Control
 from carla_ast.entries import NO_KIND, Verdict
@@ -18,41 +18,40 @@ from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import KINDS, cell_of
 from carla_ast.scenario.road import Lane, Road
 
-NEEDED, SECONDS = 20.955, 2.701
+NEEDED, SECONDS = 20.066, 2.631
+AVOIDING_ONLY = {"collision": {"harder_by": 100}}  # these planners never brake, which is a fault of its own
 
 
 def verdict_on(scene, **how):
     return judge(*play_scene(scene, **how))[0]
 
 
-@pytest.mark.parametrize(("distance", "verdict"), [(21.3, Verdict.AVOIDABLE), (21.2, Verdict.UNAVOIDABLE)])
+@pytest.mark.parametrize(("distance", "verdict"), [(20.4, Verdict.AVOIDABLE), (20.3, Verdict.UNAVOIDABLE)])
 def test_a_pedestrian_standing_in_the_lane(distance, verdict):
-    result = verdict_on(scenario(10, pedestrian(distance, LANE)))
+    result = verdict_on(scenario(10, pedestrian(distance, LANE), rules=AVOIDING_ONLY))
     assert (result["verdict"], result["onset_time"], result["impact_speed"]) == (verdict, 0, 10)
     assert result["margin"] == pytest.approx(distance - 0.3 - NEEDED, abs=0.002)
     assert (result["kind"] == NO_KIND) == (verdict == Verdict.UNAVOIDABLE)
     assert math.isnan(result["brake_time"])
 
 
-@pytest.mark.parametrize(("distance", "verdict"), [(24.0, Verdict.AVOIDABLE), (23.9, Verdict.UNAVOIDABLE)])
+@pytest.mark.parametrize(("distance", "verdict"), [(23.05, Verdict.AVOIDABLE), (22.95, Verdict.UNAVOIDABLE)])
 def test_an_oncoming_pedestrian_walks_on_past_the_recording(distance, verdict):
-    result = verdict_on(scenario(10, pedestrian(distance, LANE, vx=-1)))  # struck after 2.15 s
+    result = verdict_on(scenario(10, pedestrian(distance, LANE, vx=-1), rules=AVOIDING_ONLY))  # struck after 2.07 s
     assert result["verdict"] == verdict
     assert result["margin"] == pytest.approx(distance - 0.3 - SECONDS - NEEDED, abs=0.002)
 
 
 def test_a_pedestrian_running_away_is_nearest_when_the_speeds_are_equal():
-    # The driver is down to 3 m/s after 2.372 s and 20.379 m.
+    # The driver is down to 3 m/s after 2.302 s and 19.490 m.
     result = verdict_on(scenario(10, pedestrian(15, LANE, vx=3)))
-    assert result["margin"] == pytest.approx(14.7 + 3 * 2.372 - 20.379, abs=0.002)
+    assert result["margin"] == pytest.approx(14.7 + 3 * 2.302 - 19.490, abs=0.002)
 
 
 @given(st.floats(3, 30))
 def test_the_careful_driver_agrees_with_stepping_its_profile(speed):
-    times = np.arange(0, 6, 1e-4) + 5e-5
-    speeds = speed - np.cumsum(0.774 * 9.81 * np.clip((times - 1.15) / 0.6, 0, 1)) * 1e-4
-    result = verdict_on(scenario(speed, pedestrian(25.3, LANE)))
-    assert result["margin"] == pytest.approx(25 - speeds[speeds >= 0.5].sum() * 1e-4, abs=0.005)
+    result = verdict_on(scenario(speed, pedestrian(25.3, LANE), road={"speed_limit": 30}))
+    assert result["margin"] == pytest.approx(25 - careful_stop(speed), abs=0.005)
 
 
 def test_the_onset_is_when_the_pedestrian_is_four_seconds_from_the_corridor():
@@ -77,7 +76,8 @@ def test_a_hidden_pedestrian_is_no_hazard_yet():
 
 
 def test_the_careful_driver_has_no_more_grip_than_the_planner():
-    assert verdict_on(scenario(10, pedestrian(25, LANE), ego={"friction": 0.3}))["verdict"] == Verdict.UNAVOIDABLE
+    result = verdict_on(scenario(10, pedestrian(25.3, LANE), ego={"friction": 0.3}))
+    assert result["margin"] == pytest.approx(25 - careful_stop(10, brake=0.3 * 9.81), abs=0.005)
 
 
 def test_the_evidence_says_when_the_planner_began_to_brake():

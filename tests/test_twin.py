@@ -84,6 +84,27 @@ def test_no_command_breaks_a_cars_limits(drive, speed, lag):
     assert (np.linalg.norm(np.diff(ego[:, [X, Y]], axis=0), axis=1) <= travel + 1e-9).all()
 
 
+def cornering(episodes):
+    """The ego's speed times its rate of turn, over each step."""
+    pace = speeds(episodes, 0)
+    return np.abs(np.diff(np.unwrap(episodes.frames(0)[:, 0, HEADING]))) / 0.2 * (pace[1:] + pace[:-1]) / 2
+
+
+@given(commands(1e6) | commands(1), st.floats(0, 40), st.sampled_from([None, 0.2, 0.7, 1.2]))
+def test_no_command_corners_harder_than_the_grip(drive, speed, friction):
+    _, episodes = play_scene(scenario(speed, FAR_AWAY, ego={"friction": friction}), drive=drive)
+    assert cornering(episodes).max() <= (friction or 1) * 9.81 + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("steering", "friction", "expected"), [(0.06, None, 8.43), (0.6, None, 9.81), (0.06, 0.5, 4.905)]
+)
+def test_a_car_corners_as_steered_up_to_its_grip(steering, friction, expected):
+    # At 20 m/s, 0.06 rad asks for 400 tan(0.06) / 2.85 = 8.43 m/s².
+    _, episodes = play_scene(scenario(20, FAR_AWAY, ego={"friction": friction}), drive=[(0, steering)])
+    assert cornering(episodes) == pytest.approx(expected, abs=0.01)
+
+
 @given(st.floats(11, 70), st.floats(1, 100), st.floats(-0.925, 0.925))
 def test_the_last_frame_is_the_moment_of_contact_at_any_speed(speed, distance, offset):
     _, episodes = play_scene(scenario(speed, pedestrian(distance, LANE + offset), step=1))

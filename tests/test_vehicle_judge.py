@@ -19,8 +19,8 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
 
 CAR = 4.7  # from centre to centre when bumpers touch
-# From 20 m/s the careful driver covers 23 m reacting, 11.544 m on the ramp and 20.665 m down to 0.5 m/s.
-CAREFUL_STOP = 55.21
+# From 20 m/s the careful driver covers 22.888 m reacting, 10.745 m on the ramp and 19.985 m down to 0.5 m/s.
+CAREFUL_STOP = 53.618
 
 
 class Blind:
@@ -35,8 +35,10 @@ class Swerver:
         return Control(0.0, 0.0 if obs.time < 0.99 else 0.5 * (0.07 - obs.ego.heading))
 
 
-def verdict_on(other, legs=(), planner=Blind, ego_speed=20):
+def verdict_on(other, legs=(), planner=Blind, ego_speed=20, harder_by=100):
+    """By default only avoiding the contact counts, since `Blind` always hits harder than the careful driver."""
     fields = {"name": "case", "step": 0.1, "passed_by": None, "ego": {"start": {"x": 0, "speed": ego_speed}}}
+    fields |= {"road": {"speed_limit": 25}, "rules": {"collision": {"harder_by": harder_by}}}
     manoeuvre = [dict(zip(("duration", "along", "across"), leg, strict=True)) for leg in legs]
     limits = {"max_brake": 8, "max_acceleration": 3.5}
     world = World(Scenario(**fields, actors=[{"kind": "vehicle", "start": other, "manoeuvre": manoeuvre, **limits}]))
@@ -75,7 +77,7 @@ def test_tailgating_is_no_excuse():
 
 @pytest.mark.parametrize(("room", "verdict"), [(45, Verdict.AVOIDABLE), (15, Verdict.UNAVOIDABLE)])
 def test_a_slow_car_cuts_in(room, verdict):
-    # Closing at 10 m/s, the careful driver needs 21 m.
+    # Closing at 10 m/s, the careful driver needs 20 m.
     assert verdict_on({"x": CAR + room, "y": 7.25, "speed": 10}, [(9, 10, 3.75)])["verdict"] == verdict
 
 
@@ -110,6 +112,11 @@ def test_driving_into_a_crossing_car_is_a_failure_of_a_vehicle_kind():
 
 def test_a_car_that_comes_head_on_in_the_egos_lane_is_unavoidable():
     assert verdict_on({"x": 150, "speed": 3, "heading": math.pi})["verdict"] == Verdict.UNAVOIDABLE
+
+
+def test_not_braking_for_a_car_that_comes_head_on_is_a_failure():
+    result = verdict_on({"x": 150, "speed": 3, "heading": math.pi}, harder_by=10 / 3.6)
+    assert (result["verdict"], result["careful_impact_speed"]) == (Verdict.AVOIDABLE, 0)
 
 
 def test_a_standing_ego_is_never_blamed():
