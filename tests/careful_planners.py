@@ -1,5 +1,6 @@
 """Three careful planners, as evidence against false blame. They share no code with the rules or with each other."""
 
+import cmath
 import math
 
 import numpy as np
@@ -14,6 +15,7 @@ class Envelope:
 
     def reset(self, scene):
         self.scene, self.bends = scene, []
+        self.lane = min(scene.lanes, key=lambda lane: abs(lane.d)).width
         s, points = scene.route_start, scene.route
         for a, b, c in zip(points, points[1:], points[2:], strict=False):
             s += math.dist(a, b)
@@ -47,9 +49,9 @@ class Envelope:
         marks = [(ahead - 6, self.WARY_SPEED, self.FIRM)] if aside < 4 else []
         if aside < 0.5 or aside - 0.5 < nearing * min(4.0, 1.5 + max(ahead, 0) / max(ego.speed, 1)):
             marks.append((ahead - 2 + 2 * min(person.vs, 0), 0.0, scene.max_brake))
-        lane = min(scene.lanes, key=lambda lane: abs(lane.d)).width
+        on_road = any(abs(person.d - lane.d) < lane.width / 2 + 1 for lane in scene.lanes)
+        crossing = abs(person.d) < self.lane / 2 + 0.5 or (on_road and abs(person.d) < 2 * self.lane and nearing > 0.1)
         for crosswalk in scene.crosswalks:
-            crossing = abs(person.d) < lane / 2 + 0.5 or (abs(person.d) < 2 * lane and nearing > 0.1)
             if crossing and crosswalk.start - 1 < person.s < crosswalk.end + 1 and ahead > 0:
                 marks.append((min(crosswalk.start - front, ahead) - 1.5, 0.0, 4.0))
         return marks
@@ -58,14 +60,15 @@ class Envelope:
         scene, turned = self.scene, car.heading - ego.heading
         along = abs(car.length * math.cos(turned)) + abs(car.width * math.sin(turned))
         across = abs(car.length * math.sin(turned)) + abs(car.width * math.cos(turned))
-        ahead, aside = car.s - along / 2 - front, abs(car.d) - (scene.ego_width + across) / 2
+        ahead, aside = car.s - along / 2 - front, abs(car.d) - (self.lane + across) / 2
         if car.s < ego.s:
             return []
         nearing = -car.vd if car.d > 0 else car.vd
-        if aside < 0.4 or (nearing > 0.1 and aside - 0.4 < 4 * nearing):
+        if aside < 4 * max(nearing, 0.0):
             onward = max(car.vs, 0.0)
             return [(ahead - 2.5 - 0.7 * ego.speed + onward**2 / 16, 0.6 * onward, scene.max_brake)]
-        return [(ahead - 3, self.WARY_SPEED, self.FIRM)] if car.kind == "obstacle" and aside < 3 < 20 / along else []
+        parked = car.kind == "obstacle" and car.length < 7
+        return [(ahead - 3, self.WARY_SPEED, self.FIRM)] if parked and aside < 2 else []
 
 
 class VirtualLeaders:
@@ -75,6 +78,10 @@ class VirtualLeaders:
         self.limit, self.hardest, self.crosswalks = scene.speed_limit, scene.max_brake, scene.crosswalks
         self.half_length, self.half_width = scene.ego_length / 2, scene.ego_width / 2
         self.remembered = {}
+        self.kerbs = (
+            min(one.d - one.width / 2 for one in scene.lanes),
+            max(one.d + one.width / 2 for one in scene.lanes),
+        )
         self.turns, s, last = [], scene.route_start, None
         for (x0, y0), (x1, y1) in zip(scene.route, scene.route[1:], strict=False):
             bearing, length = math.atan2(y1 - y0, x1 - x0), math.hypot(x1 - x0, y1 - y0)
@@ -94,8 +101,7 @@ class VirtualLeaders:
             s, d = actor.s + age * actor.vs, actor.d + age * actor.vd
             if age > 0.5 or s + actor.length / 2 < ego.s - self.half_length:
                 continue
-            across_route = actor.kind == "vehicle" and abs(actor.vd) > abs(actor.vs)
-            depth, breadth = (actor.width, actor.length) if across_route else (actor.length, actor.width)
+            depth, breadth = self._footprint(actor, ego.heading - ego.yaw)
             gap, edge = s - depth / 2 - ego.s - self.half_length, self.half_width + breadth / 2
             roadside = actor.kind == "pedestrian" or (actor.kind == "obstacle" and actor.length < 15)
             if roadside and abs(d) < edge + 3.5 and gap < 25 + speed**2 / 4:
@@ -105,10 +111,20 @@ class VirtualLeaders:
             later = d + 3.5 * actor.vd
             if min(d, later) < edge + 0.6 and max(d, later) > -edge - 0.6:
                 leaders.append((gap, actor.vs, self.hardest))
-            elif actor.kind == "pedestrian" and gap > 0 and d * actor.vd < 0 and abs(d) < 6.5:
+            elif actor.kind == "pedestrian" and gap > 0 and self._steps_toward_us(d, actor.vd):
                 leaders += [(gap, 0.0, 3.8) for one in self.crosswalks if one.start - 1 < s < one.end + 1]
         free = max(1.5 * (1 - (speed / desired) ** 4), -3.0)
         return Control(min([free, *(self._behind(speed, free, *leader) for leader in leaders)]))
+
+    def _steps_toward_us(self, d, vd):
+        return abs(d) < 6.5 and self.kerbs[0] - 1 < d < self.kerbs[1] + 1 and abs(d + 0.1 * vd) < abs(d) - 0.015
+
+    def _footprint(self, actor, road_heading):
+        if actor.kind == "pedestrian":
+            return actor.length, actor.width
+        turn = cmath.exp(1j * (actor.heading - road_heading))
+        diagonals = [complex(actor.length, side * actor.width) * turn for side in (1, -1)]
+        return max(abs(each.real) for each in diagonals), max(abs(each.imag) for each in diagonals)
 
     def _behind(self, speed, free, gap, leader_speed, hardest):
         wanted_gap = 2.5 + max(0.0, 1.2 * speed + speed * (speed - leader_speed) / (2 * math.sqrt(1.5 * 2.0)))
@@ -119,11 +135,13 @@ class Sampler:
     """Rolls out a fan of speed profiles against predictions of everyone, and returns the briskest that is safe."""
 
     TIMES = np.arange(0, 4.01, 0.25)
-    GENTLE = (1.5, 0.7, 0.0, -0.5, -1.0, -1.5, -2.2, -3.0, -3.8)
+    GENTLE = (1.5, 1.2, 0.7, 0.0, -0.5, -1.0, -1.5, -2.2, -3.0, -3.8)
 
     def reset(self, scene):
         self.scene = scene
         self.rates = np.array([*self.GENTLE, -5.0, -6.5, -scene.max_brake])[:, None]
+        self.ceilings = np.full_like(self.rates, scene.speed_limit)
+        self.ceilings[1:3] = min(7.5, scene.speed_limit)  # these two only pull up to a wary speed
         self.xy = np.array(scene.route).T
         lengths = np.hypot(*np.diff(self.xy))
         self.route_s = scene.route_start + np.append(0, lengths.cumsum())
@@ -133,7 +151,7 @@ class Sampler:
 
     def step(self, obs):
         scene, ego, times = self.scene, obs.ego, self.TIMES
-        speeds = np.minimum(np.maximum(ego.speed + self.rates * times, 0), max(scene.speed_limit, ego.speed))
+        speeds = np.minimum(np.maximum(ego.speed + self.rates * times, 0), np.maximum(self.ceilings, ego.speed))
         s = ego.s + 0.25 * (speeds.cumsum(axis=1) - (speeds + ego.speed) / 2)
         unsafe, rude = np.zeros(len(s), dtype=bool), speeds[:, 4] > scene.speed_limit + 0.01
         if self.bendy:
@@ -162,7 +180,9 @@ class Sampler:
             unsafe |= (gaps < 1.5 + np.maximum(stopping + 0.5 * speeds, 0))[:, 1:].any(axis=1)
         if actor.kind == "pedestrian" or (actor.kind == "obstacle" and actor.length < 10):
             rude |= ((gaps < 8) & (speeds > 7.8))[:, 1:].any(axis=1)
-        if actor.kind == "pedestrian" and actor.d * actor.vd < 0 and actor.s - reach > ego.s:
+        arrives = actor.d * actor.vd < 0 and abs(actor.d) - 5 * abs(actor.vd) < side + 0.7
+        beside = any(abs(actor.d - lane.d) < lane.width / 2 for lane in scene.lanes) and actor.d * actor.vd < -0.3
+        if actor.kind == "pedestrian" and (arrives or beside) and actor.s - reach > ego.s:
             for crosswalk in scene.crosswalks:
                 if crosswalk.start - 1 < actor.s < crosswalk.end + 1:
                     rude |= gaps[:, -1] < 2 + speeds[:, -1] ** 2 / 5

@@ -36,7 +36,6 @@ def test_turning_a_rule_off_leaves_the_others(off):
 
 
 def test_a_fixed_test_imposes_its_speed():
-    # It is at 60 km/h when the child comes out, 1.5 s before they meet.
     free, fixed = (carla_ast.load_scenario(name) for name in ("ncap_cpnco_50", "ncap_cpnco_50@60"))
     assert set(in_force(free)) - set(in_force(fixed)) == {"blind_speed", "speeding"}
     entry = judged(carla_ast.load_scenario("ncap_cpla_50@80"))
