@@ -37,7 +37,8 @@ def main() -> None:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", default=list(shipped_scenarios()))
     parser.add_argument("--keep", metavar="DIR", help="keep the runs in this folder, and go on from those in it")
     options = parser.parse_args()
-    sys.path.remove(str(Path(__file__).resolve().parent))  # or this script would hide the module of the same name
+    # This script's own folder comes first on the path, where it would hide the module of the same name in tests/.
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent]
     planners = importlib.import_module("careful_planners")
     print("Each cell is the outcome, then findings / contacts / episodes.\n")
     print("| Scenario |", " | ".join(f"`{name}`" for name in PLANNERS), "|")

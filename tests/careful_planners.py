@@ -36,8 +36,10 @@ class Envelope:
             allowed = math.sqrt(speed**2 + 2 * self.EASY * max(room, 0.0))
             if ego.speed <= allowed:
                 wanted = min(wanted, (allowed - ego.speed) / 0.5)
+            elif room > 0.05:
+                wanted = min(wanted, -min(most, (ego.speed**2 - speed**2) / (2 * room)))
             else:
-                wanted = min(wanted, -min(most, (ego.speed**2 - speed**2) / (2 * max(room, 0.05))))
+                wanted = min(wanted, -min(most, (ego.speed - speed) / scene.time_step))
         return Control(wanted)
 
     def _person(self, person, ego, front):

@@ -40,6 +40,11 @@ def test_creeping_counts_only_into_someone_who_stands(speed, vx, settings, verdi
     assert judged(street(speed, pedestrian(1.2, LANE, vx), rules={"collision": settings})).verdict == verdict
 
 
+def test_a_crawl_into_someone_is_not_worded_as_standing_still():
+    violation = judged(street(0.1, pedestrian(1.2, LANE))).violation_of("collision")
+    assert violation.account.startswith("Collision at under 1 km/h.")
+
+
 def test_walking_into_a_car_that_is_stopping_proves_nothing():
     # After 1.8 s the car has come 1.98 m and is down to 0.2 m/s, and the other has walked 1.8 m.
     entry = judged(street(2, pedestrian(1.98 + 1.8 + 0.3, LANE, vx=-1)), drive=phases((2, -1)))

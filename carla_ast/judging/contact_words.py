@@ -4,7 +4,7 @@ import math
 
 from carla_ast.entries import Verdict
 from carla_ast.state import Record
-from carla_ast.support.units import kmh
+from carla_ast.support.units import KMH, kmh
 
 ACQUITTALS = {
     "unavoidable": "a careful driver would have hit too",
@@ -19,6 +19,8 @@ def describe_contact(judgement: Record) -> str:
         ttc = judgement["near_miss_ttc"]
         return "No collision." if math.isnan(ttc) else f"A near miss: the time to collision fell to {ttc:.2f} s."
     speed = kmh(judgement["impact_speed"])
+    if verdict == Verdict.AVOIDABLE and judgement["impact_speed"] < KMH:
+        speed = "under 1 km/h"
     if verdict != Verdict.AVOIDABLE:
         return f"Collision at {speed}, not counted: {ACQUITTALS[verdict.label]}."
     margin = judgement["margin"]
