@@ -78,7 +78,8 @@ def test_haphazard_driving_breaks_every_rule_with_finite_evidence(originals):
     for violation in violations:
         assert np.isfinite(violation[1:7]).all()
         assert 0 <= violation.onset <= violation.end <= 10
-        assert violation.account and "nan" not in violation.account
+        assert violation.account
+        assert "nan" not in violation.account
 
 
 def test_a_scene_moved_rotated_or_in_left_hand_traffic_is_judged_alike_by_every_rule(originals):
