@@ -11,9 +11,9 @@ from carla_ast.state import ACCELERATION, EGO
 class Launch(Rule):
     most: float = 1.8  # m/s². A scenario can set it: `rules: {launch: {most: 3}}`
 
-    def assess(self, world: World, episodes: Episodes, judgements: np.ndarray) -> np.ndarray:
+    def assess(self, world: World, episodes: Episodes, judgements: np.ndarray, floor: float) -> np.ndarray:
         accelerations = np.where(episodes.filled(), episodes.states[:, :, EGO, ACCELERATION], 0.0)
-        result = blank_assessments(episodes.size)
+        result = blank_assessments(episodes.size, floor)
         result["value"] = accelerations.max(axis=1)
         result["margin"] = result["value"] - self.most  # above 0 it is broken, and below 0 the search climbs it
         result["onset"] = result["end"] = episodes.times[np.arange(episodes.size), accelerations.argmax(axis=1)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from carla_ast.actors.geometry import speed
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
 from carla_ast.findings.causes import find_cause
@@ -12,14 +13,17 @@ from carla_ast.findings.conditions import Cause, holds
 from carla_ast.findings.naturalness import rate, strangeness
 from carla_ast.findings.reactions import DueFrames, Reactions, due_frames
 from carla_ast.findings.sentences import describe
+from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.rulebook import Rulebook
 from carla_ast.results.summary import Finding
 from carla_ast.scenario.world import World
+from carla_ast.state import EGO
 from carla_ast.support.units import KMH
 
 _MOST_CAUSES = 4
 _LEAST_SHARE = 0.03  # of the failures, for a later cause to be more than noise
 _CLEAR_MARGIN = 0.5  # an example should not be a close call
+_FIGURES_WORTH = 3.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,14 @@ class FailureGroup:
         """Low for a failure that is simple, natural and clear."""
         margins = np.array([entry.violation_of(self.rule).margin for entry in entries])
         records = Episodes.join([entry.record for entry in entries])
-        return strangeness(self.world, records) + np.maximum(_CLEAR_MARGIN - margins, 0.0)
+        oddness = strangeness(self.world, records) + np.maximum(_CLEAR_MARGIN - margins, 0.0)
+        if self.rule == COLLISION:
+            return oddness
+        # Another rule's figure, such as a speed, shows the finding better the larger it is.
+        values, worst = (
+            np.array([one.violation_of(self.rule).value for one in each]) for each in (entries, self.members)
+        )
+        return oddness - _FIGURES_WORTH * values / max(np.abs(worst).max(), 1e-9)
 
     def explains(self, records: Episodes) -> np.ndarray:
         """bool [records]: whether the cause holds in most of the frames that the planner missed."""
@@ -95,6 +106,10 @@ def _by_cause(collisions: FailureGroup, reactions: Reactions) -> list[FailureGro
             groups.append(FailureGroup(world, COLLISION, cause, sentence, explained))
         waiting &= ~members
         missed, lapses = missed.take(waiting[missed.rows]), lapses[~holds(cause, lapses)]
+    if (too_fast := waiting & [_was_speeding(entry) for entry in failures]).any():
+        sentence = "Could not stop in time from over the speed limit, though a careful driver would from the limit."
+        groups.append(FailureGroup(world, COLLISION, (), sentence, [failures[row] for row in np.flatnonzero(too_fast)]))
+        waiting &= ~too_fast
     if swerved.any():
         steered = [failures[row] for row in np.flatnonzero(swerved)]
         groups.append(FailureGroup(world, COLLISION, (), "Steered into someone or something beside its path.", steered))
@@ -103,6 +118,12 @@ def _by_cause(collisions: FailureGroup, reactions: Reactions) -> list[FailureGro
         sentence = "Did not stop in time, in other circumstances." if groups else collisions.sentence
         groups.append(FailureGroup(world, COLLISION, (), sentence, [failures[row] for row in np.flatnonzero(waiting)]))
     return groups
+
+
+def _was_speeding(entry: Entry) -> bool:
+    """Whether the careful driver took over at a lower speed than the ego's."""
+    onset = np.searchsorted(entry.record.times[0], entry.judgement["onset_time"])
+    return speed(entry.record.frames(0)[onset, EGO]) > entry.judgement["careful_speed"] + STOPPED
 
 
 def _is_fringe(cause: Cause, earlier: Cause) -> bool:

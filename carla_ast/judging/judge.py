@@ -23,8 +23,9 @@ from carla_ast.judging.contact import (
 )
 from carla_ast.judging.hazard import calls_for_attention, hazard_onset
 from carla_ast.judging.kinds import from_ego, kind_of
+from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
-from carla_ast.state import ACCELERATION, BICYCLE, EGO, VS, Array, D, Record, Stage, X, Y
+from carla_ast.state import ACCELERATION, BICYCLE, EGO, VS, Array, D, Record, S, Stage, X, Y
 from carla_ast.support.compiled import kernel
 from carla_ast.support.quantities import METRES_PER_S
 from carla_ast.support.strict import Strict
@@ -55,7 +56,7 @@ class _Figures(NamedTuple):
 def judge(world: World, episodes: Episodes) -> Array:
     """JUDGEMENT [episodes]."""
     judgements = np.empty(episodes.size, JUDGEMENT)
-    _judge_all(world.stage, _figures_of(world), episodes, judgements)
+    _judge_all(world.stage, layout_of(world), _figures_of(world), episodes, judgements)
     return judgements
 
 
@@ -66,7 +67,7 @@ def _figures_of(world: World) -> _Figures:
 
 
 @kernel
-def _judge_all(stage: Stage, figures: _Figures, episodes: Episodes, judgements: Array) -> None:
+def _judge_all(stage: Stage, layout: Layout, figures: _Figures, episodes: Episodes, judgements: Array) -> None:
     for row in range(len(judgements)):
         result = judgements[row]
         result.verdict, result.kind = Verdict.NONE.value, NO_KIND
@@ -76,14 +77,21 @@ def _judge_all(stage: Stage, figures: _Figures, episodes: Episodes, judgements: 
             frames, actor = episodes.states[row, : episodes.steps[row] + 1], episodes.struck[row]
             driver = careful_driver(stage, episodes.seeds[row])
             result.impact_speed = speed(frames[-1, EGO])
-            result.verdict = _verdict(stage, figures, driver, frames, episodes.times[row], actor, result)
+            result.verdict = _verdict(stage, layout, figures, driver, frames, episodes.times[row], actor, result)
             if result.verdict == Verdict.AVOIDABLE.value:
                 result.kind = kind_of(stage, frames[-1], actor)
 
 
 @kernel
 def _verdict(
-    stage: Stage, figures: _Figures, driver: CarefulDriver, frames: Array, times: Array, actor: int, result: Record
+    stage: Stage,
+    layout: Layout,
+    figures: _Figures,
+    driver: CarefulDriver,
+    frames: Array,
+    times: Array,
+    actor: int,
+    result: Record,
 ) -> int:
     """Fills in the evidence."""
     contact, bodies, creeping = frames[-1], stage.bodies, result.impact_speed < STOPPED
@@ -107,7 +115,7 @@ def _verdict(
     onset = hazard_onset(stage, frames, times, actor, last)
     own_speed = speed(frames[onset, EGO])
     if figures.lawful_speed and not is_slowing_from_start(frames, times, onset, SLOWING):
-        own_speed = min(own_speed, stage.constants[0].speed_limit)
+        own_speed = min(own_speed, profile_at(layout, frames[onset, EGO, S]).lawful_speed)
     margin, impact_speed = take_over(driver, frames, times, bodies, actor, onset, own_speed, STOPPED * (not creeping))
     if not frontal and margin <= 0.0:
         return Verdict.SIDE.value

@@ -2,29 +2,37 @@
 
 import math
 
-from carla_ast.actors.geometry import extents, is_visible
+from carla_ast.actors.geometry import extents, is_visible, speed
 from carla_ast.episodes import Episodes
+from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.rule import ROUNDING
 from carla_ast.scenario.layout import Layout, off_crosswalk, profile_at
-from carla_ast.state import EGO, VD, VS, YAW, Array, D, S, Stage
+from carla_ast.state import EGO, STATIC, VD, VS, YAW, Array, D, S, Stage
 from carla_ast.support.compiled import kernel
 from carla_ast.sut.perception import perceive_actor
+
+_WAY_BLOCKED = 0.3  # m: the berth of an obstacle once the ego stands, since waiting will not move it
 
 
 @kernel
 def lack_of_reason(
-    stage: Stage, layout: Layout, episodes: Episodes, row: int, step: int, anywhere: bool, scratch: Array
+    stage: Stage, layout: Layout, episodes: Episodes, row: int, step: int, anywhere: bool, floor: float, scratch: Array
 ) -> float:
     """The metres by which the nearest actor misses being a reason at this step; not above 0 if one is.
 
-    An actor counts both as it is, if nothing hides it, and as the planner perceives it. `scratch` is worked in.
+    An actor counts both as it is, if nothing hides it, and as the planner perceives it. It stops looking at `floor` or
+    below. `scratch` is worked in.
     """
-    frame, least = episodes.states[row, step], math.inf
+    frame, given, least = episodes.states[row, step], stage.constants[0], math.inf
+    distorted = given.sensor_delay_steps > 0 or given.position_noise > 0.0 or given.velocity_noise > 0.0
     for actor in range(1, len(stage.bodies)):
-        if is_visible(frame, stage.bodies, actor):
-            least = min(least, distance_from_reason(stage, layout, frame[EGO], frame[actor], actor, anywhere))
-        if least > 0.0 and perceive_actor(stage, episodes, row, step, actor, scratch):
+        distance = distance_from_reason(stage, layout, frame[EGO], frame[actor], actor, anywhere)
+        if distance < least and is_visible(frame, stage.bodies, actor):
+            least = distance
+        if distorted and least > 0.0 and perceive_actor(stage, episodes, row, step, actor, scratch):
             least = min(least, distance_from_reason(stage, layout, frame[EGO], scratch, actor, anywhere))
+        if least <= floor:
+            break
     return least
 
 
@@ -39,11 +47,12 @@ def distance_from_reason(stage: Stage, layout: Layout, ego: Array, other: Array,
     along, across = extents(body, other[YAW])
     behind = ego[S] - own.half_length - other[S] - along
     too_far = other[S] - along - ego[S] - own.half_length - max(given.range, given.look_ahead * (ego[VS] - other[VS]))
-    later, reach = other[D] + other[VD] * given.look_ahead, own.half_width + given.berth + across
+    berth = min(given.berth, _WAY_BLOCKED) if body.dynamics == STATIC and speed(ego) < STOPPED else given.berth
+    later, reach = other[D] + other[VD] * given.look_ahead, own.half_width + berth + across
     line = ego[D] if anywhere else min(ego[D], profile_at(layout, ego[S]).oncoming - own.half_width - given.berth)
     nearer = min(ego[D], given.route_d) - max(other[D], later)
     aside = max(nearer, min(other[D], later) - max(line, given.route_d)) - reach
-    if anywhere and body.vulnerable:
+    if anywhere and body.vulnerable and aside > max(behind, too_far):
         for crosswalk in range(len(layout.spans)):
             aside = min(aside, off_crosswalk(layout, crosswalk, other) - across - given.crosswalk_end)
     return max(behind, too_far, aside)
@@ -66,5 +75,5 @@ def lack_of_recent_reason(
     for earlier in range(step, -1, -1):
         if least <= floor or times[step] - times[earlier] > seconds + ROUNDING:
             break
-        least = min(least, lack_of_reason(stage, layout, episodes, row, earlier, anywhere, scratch))
+        least = min(least, lack_of_reason(stage, layout, episodes, row, earlier, anywhere, floor, scratch))
     return least

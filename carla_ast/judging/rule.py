@@ -1,6 +1,5 @@
 """What a rule is: it reads episodes, and says of each whether it was broken or how near it came."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
@@ -33,8 +32,11 @@ class Rule(Strict):
     enabled: bool = True
 
     @abstractmethod
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        """ASSESSMENT [episodes], begun with `blank_assessments`. `judgements` are the verdicts on their contacts."""
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        """ASSESSMENT [episodes], begun with `blank_assessments`. `judgements` are the verdicts on their contacts.
+
+        A margin below `floor` need not be worked out. It is 0 where only violations matter, which saves time.
+        """
 
     @abstractmethod
     def sentence(self, world: World, violations: Sequence[Violation]) -> str:
@@ -50,7 +52,7 @@ class Rule(Strict):
 
     def fitness(self, world: World, episodes: Episodes, judgements: Array) -> tuple[Array, Array]:
         """The cell that each episode is in or came nearest to, and the score that a search climbs."""
-        assessments = self.assess(world, episodes, judgements)
+        assessments = self.assess(world, episodes, judgements, WORST)
         margins = assessments["margin"]
         return assessments["cell"], np.where(margins > 0, 2.0 - np.exp(-np.abs(margins)), np.maximum(margins, WORST))
 
@@ -61,8 +63,8 @@ def speed_cell(own_speed: float) -> int:
     return int(clip(own_speed / SPEED_BIN, 0.0, SPEEDS - 1.0))
 
 
-def blank_assessments(count: int) -> Array:
+def blank_assessments(count: int, floor: float) -> Array:
     """Of episodes that came nowhere near breaking the rule."""
     assessments = np.zeros(count, ASSESSMENT)
-    assessments["margin"] = -math.inf
+    assessments["margin"] = floor
     return assessments

@@ -32,7 +32,7 @@ class Rulebook:
         self, trials: Trials, episodes: Episodes, first_episode: int = 0, faults: Mapping[int, str] | None = None
     ) -> "Results":
         judgements = judge(self.world, episodes)
-        assessments = {name: rule.assess(self.world, episodes, judgements) for name, rule in self.rules.items()}
+        assessments = {name: rule.assess(self.world, episodes, judgements, 0.0) for name, rule in self.rules.items()}
         return Results(self, first_episode, trials, episodes, judgements, assessments, faults or {})
 
     def violation(self, name: str, assessment: Record, judgement: Record) -> Violation:

@@ -33,8 +33,8 @@ class BlindSpeed(Rule):
     def applies(self, world: World) -> bool:
         return bool(world.bodies["vulnerable"].any() and not world.bodies["vulnerable"][1:].all())
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments = blank_assessments(episodes.size)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments = blank_assessments(episodes.size, floor)
         _assess(world.stage, episodes, judgements, self.speed, self.hidden_within, assessments)
         return assessments
 

@@ -34,8 +34,8 @@ class ClosePass(Rule):
     def applies(self, world: World) -> bool:
         return bool(world.bodies["vulnerable"].any())
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments, figures = blank_assessments(episodes.size), (self.speed, self.room, self.wander + ROUNDING)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments, figures = blank_assessments(episodes.size, floor), (self.speed, self.room, self.wander + ROUNDING)
         _assess(world.stage, layout_of(world), episodes, judgements, *figures, assessments)
         return assessments
 
@@ -67,7 +67,7 @@ def _assess(
         frames, times, result = episodes.states[row, : episodes.steps[row] + 1], episodes.times[row], assessments[row]
         for actor in range(1, len(bodies)):
             level = level_frame(frames, bodies, actor, episodes.struck[row], judgements[row])
-            if level == NOT_PASSED:
+            if level == NOT_PASSED or min(speed(frames[level, EGO]) - fastest, room) <= result.margin:
                 continue
             ego, other, driver = frames[level, EGO], frames[level, actor], careful_driver(stage, episodes.seeds[row])
             reach = bodies[EGO].half_width + extents(bodies[actor], other[YAW])[1]

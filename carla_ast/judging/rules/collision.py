@@ -29,8 +29,8 @@ class Collision(Rule, ContactSettings):
 
     harm: ClassVar[int] = 80
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments = blank_assessments(episodes.size)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments = blank_assessments(episodes.size, floor)
         rows = np.flatnonzero(judgements["verdict"] == Verdict.AVOIDABLE)
         blamed = judgements[rows]
         assessments["actor"][rows], assessments["cell"][rows] = episodes.struck[rows], blamed["kind"]

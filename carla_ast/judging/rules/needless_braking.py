@@ -10,7 +10,7 @@ from pydantic import Field
 from carla_ast.actors.geometry import speed
 from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
-from carla_ast.judging.reasons import lack_of_recent_reason
+from carla_ast.judging.reasons import lack_of_reason, lack_of_recent_reason
 from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
@@ -31,8 +31,8 @@ class NeedlessBraking(Rule):
     # Seconds for which a reason that has gone still excuses it
     memory: Annotated[float, SECONDS] = Field(2.0, ge=0, le=60)
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments, figures = blank_assessments(episodes.size), (self.deceleration, self.memory)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments, figures = blank_assessments(episodes.size, floor), (self.deceleration, self.memory)
         _assess(world.stage, layout_of(world), episodes, *figures, np.empty(COLUMNS), assessments)
         return assessments
 
@@ -47,10 +47,13 @@ def _assess(
 ) -> None:
     for row in range(len(assessments)):
         frames, times, result = episodes.states[row], episodes.times[row], assessments[row]
-        result.margin = -most
+        result.margin, excused_until = max(result.margin, -most), -1.0
         for step in range(episodes.steps[row]):
             deceleration = -frames[step + 1, EGO, ACCELERATION]
-            if deceleration - most <= result.margin:
+            if deceleration - most <= result.margin or times[step] < excused_until:
+                continue
+            if lack_of_reason(stage, layout, episodes, row, step, True, result.margin, scratch) <= result.margin:
+                excused_until = times[step] + memory
                 continue
             lack = lack_of_recent_reason(stage, layout, episodes, row, step, memory, True, result.margin, scratch)
             if lack > result.margin and not _road_is_reason(stage, layout, frames, times, step, memory):

@@ -38,8 +38,8 @@ class NoYield(Rule):
     def applies(self, world: World) -> bool:
         return bool(world.road.crosswalks and world.bodies["vulnerable"].any())
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments, figures = blank_assessments(episodes.size), (self.deceleration, self.walking_speed)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments, figures = blank_assessments(episodes.size, floor), (self.deceleration, self.walking_speed)
         _assess(world.stage, layout_of(world), episodes, judgements, world.road.own_lane.width, *figures, assessments)
         return assessments
 

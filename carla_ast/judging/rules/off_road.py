@@ -30,8 +30,8 @@ class OffRoad(Rule):
     tolerance: Annotated[float, METRES.up_to(5)] = Field(0.3, ge=0, le=10)  # m of its body beyond the edge
     return_time: Annotated[float, SECONDS] = Field(4.0, ge=0, le=60)  # to leave an oncoming lane, once its own is clear
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments, figures = blank_assessments(episodes.size), (self.tolerance, self.return_time)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments, figures = blank_assessments(episodes.size, floor), (self.tolerance, self.return_time)
         _assess(world.stage, layout_of(world), episodes, *figures, np.empty(COLUMNS), assessments)
         return assessments
 

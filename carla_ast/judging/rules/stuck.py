@@ -31,8 +31,8 @@ class Stuck(Rule):
     # The share of the limit, or of a bend's speed, below which it crawls
     crawl: Annotated[float, SHARE] = Field(0.25, gt=0, le=1)
 
-    def assess(self, world: World, episodes: Episodes, judgements: Array) -> Array:
-        assessments = blank_assessments(episodes.size)
+    def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
+        assessments = blank_assessments(episodes.size, floor)
         _assess(world.stage, layout_of(world), episodes, self.seconds, self.crawl, np.empty(COLUMNS), assessments)
         return assessments
 
@@ -50,10 +50,14 @@ def _assess(
     for row in range(len(assessments)):
         frames, times, result, first = episodes.states[row], episodes.times[row], assessments[row], 0
         for step in range(episodes.steps[row] + 1):
+            if times[episodes.steps[row]] - times[min(first, step)] - seconds + constants.step <= result.margin:
+                break  # too little of the episode is left
             ego = frames[step, EGO]
             own_speed, short = speed(ego), math.inf
             if own_speed < crawl * limit and own_speed < crawl * profile_at(layout, ego[S]).easy_speed:
-                short = -lack_of_reason(stage, layout, episodes, row, step, True, scratch)
+                short = -lack_of_reason(
+                    stage, layout, episodes, row, step, True, min(seconds + result.margin, 0.0), scratch
+                )
             if short >= 0.0:
                 first = step + 1
                 result.margin = max(result.margin, -seconds - short)
