@@ -18,8 +18,9 @@ from outside_tools import path_errors, play_in_esmini
 import carla_ast
 from carla_ast.scenario.files import shipped_scenarios
 from carla_ast.scenario.schema import Place, Scenario
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run
-from carla_ast.storage.run_writer import RunWriter
+from carla_ast.storage.run_writer import RUN, RunWriter
 
 FAILURES_PLAYED = 20  # of each run
 
@@ -52,7 +53,8 @@ def speed(maps: list[Path], folder: Path) -> None:
     run = search("crosswalk", "late", folder)
     for count in (1000, 10_000):
         entries = [replace(run.failures[number % len(run.failures)], episode=number) for number in range(count)]
-        RunWriter(folder / "many", run.world, None).save(run.summary.model_copy(update={"findings": []}), entries)
+        with ResultFolder(folder / "many", RUN) as many:
+            RunWriter(many, run.world).save(run.summary.model_copy(update={"findings": []}), entries)
         for player in ("esmini", "scenario-runner"):
             options = ("--all", "--replay-ego", "--player", player, "--out", folder / f"{player}{count}")
             timed(f"export {count} for {player}", "export", folder / "many", *options)

@@ -7,6 +7,7 @@ import resource
 import shlex
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -27,9 +28,11 @@ from carla_ast.scenario.world import World
 from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
+from carla_ast.storage.result_folder import ResultFolder
 
 from . import toy_planners
 
+FILES = ("planners.json",)
 _CLASS = f"{toy_planners.__name__}:Toy"
 _COMMAND = f"cmd:{shlex.join([sys.executable, '-m', toy_planners.__name__])}"
 _WAYS = {"Python, in process": (_CLASS, 0), "Python, in a worker": (_CLASS, 1), "cmd:, in Python": (_COMMAND, 1)}
@@ -38,14 +41,16 @@ _LOADS = {"Computes for 5 ms": ({"computes": 0.005}, 2), "Waits for 20 ms": ({"w
 Figures = Iterator[tuple[str, float, str]]  # what, how much, of which unit
 
 
-def bench_planners(out: Path, quick: bool) -> dict[str, float]:
+def bench_planners(out: ResultFolder, quick: bool) -> dict[str, float]:
     """The speed-ups need two idle cores. It takes a minute if quick, and twenty in full."""
     world, table, figures = World(load_scenario("crosswalk")), Table.grid(padding=(0, 2)), {}
-    for part in (step_costs, speed_ups, search_speed_ups, kills):
-        for name, value, unit in part(world, out, quick):
-            figures[name] = value
-            table.add_row(name, f"{value:,.2f}".removesuffix(".00"), unit)
-    (out / "planners.json").write_text(json.dumps(figures, indent=1), encoding="utf-8")
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (step_costs, speed_ups, search_speed_ups, kills):
+            for name, value, unit in part(world, Path(scratch), quick):
+                figures[name] = value
+                table.add_row(name, f"{value:,.2f}".removesuffix(".00"), unit)
+    with out.saving() as draft:
+        (draft / FILES[0]).write_text(json.dumps(figures, indent=1), encoding="utf-8")
     plain_console().print(table)
     return figures
 

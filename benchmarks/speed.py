@@ -29,7 +29,7 @@ from carla_ast.scenario.world import World
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
-from carla_ast.support.atomic import replacing
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.sut.contract import Control, Observation
 from carla_ast.sut.specs import PlannerSpec
 
@@ -56,6 +56,9 @@ class Figure:
         return ""
 
 
+FILES = ("speed.json",)
+
+
 class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
@@ -69,7 +72,7 @@ class Coasting:
         return Control()
 
 
-def bench_speed(out: Path, quick: bool = False) -> list[Figure]:
+def bench_speed(out: ResultFolder, quick: bool = False) -> list[Figure]:
     """`quick` leaves out the long runs and the first start."""
     with Console(stderr=True).status("measuring") as status, tempfile.TemporaryDirectory() as scratch:
         # The commands come first: a child's peak memory counts that of its parent, which is still small.
@@ -77,12 +80,13 @@ def bench_speed(out: Path, quick: bool = False) -> list[Figure]:
         status.update("stepping the twin")
         figures = [*_stepping(), *commands]
     machine = {"python": platform.python_version(), "platform": platform.platform(), "cores": os.cpu_count()}
-    with replacing(out / "speed.json") as draft:
-        draft.write_text(json.dumps(machine | {"figures": list(map(asdict, figures))}, indent=1), encoding="utf-8")
+    with out.saving() as draft:
+        text = json.dumps(machine | {"figures": list(map(asdict, figures))}, indent=1)
+        (draft / FILES[0]).write_text(text, encoding="utf-8")
     table = Table("What", "Measured", "Target", box=None, pad_edge=False)
     for figure in figures:
         table.add_row(figure.what, f"{figure.value:.4g} {figure.unit}", figure.target)
-    Console(markup=False, highlight=False).print(table, f"\nSaved in {out}")
+    Console(markup=False, highlight=False).print(table, f"\nSaved in {out.path}")
     return figures
 
 

@@ -3,7 +3,6 @@
 import json
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -21,7 +20,7 @@ from carla_ast.scenario.world import World
 from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
-from carla_ast.support.atomic import replacing
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.support.noise import draw_seeds
 
 from .traffic_speed import cost_by_actors, speed_beside_highway_env
@@ -40,6 +39,7 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
 TRAINED_ON = "narrow_corridor"  # the policies whose transfer is measured
 _BEND_RADIUS = 250.0
 
+FILES = ("vehicles.json",)
 Rows = dict[str, dict[str, str]]
 
 
@@ -49,7 +49,7 @@ class VehicleScore(NamedTuple):
     policy: Policy | None
 
 
-def bench_vehicles(out: Path, quick: bool) -> dict[str, Rows]:
+def bench_vehicles(out: ResultFolder, quick: bool) -> dict[str, Rows]:
     steps, seeds = (3_000, [1]) if quick else (30_000, [1, 2, 3, 4, 5])
     tables: dict[str, Rows] = {}
 
@@ -59,8 +59,8 @@ def bench_vehicles(out: Path, quick: bool) -> dict[str, Rows]:
         for name, cells in rows.items():
             table.add_row(name, *cells.values())
         plain_console().print(table, "")
-        with replacing(out / "vehicles.json") as draft:
-            draft.write_text(json.dumps(tables, indent=1), encoding="utf-8")
+        with out.saving() as draft:
+            (draft / FILES[0]).write_text(json.dumps(tables, indent=1), encoding="utf-8")
 
     publish("Simulated seconds a CPU second, with five vehicles", speed_beside_highway_env(quick))
     publish("CPU time of a step", cost_by_actors(quick))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from carla_ast.episodes import Episodes
+from carla_ast.masking import mask
 from carla_ast.state import Array, Record
 
 COLLISION = "collision"  # the rule whose cells are the kinds
@@ -69,6 +70,9 @@ class Entry:
     parameters: Array  # that adversary's, for this episode
     fault: str | None = None  # how the planner failed, if it did
     violations: tuple[Violation, ...] = ()  # the most harmful first
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fault", self.fault and mask(self.fault))
 
     @property
     def verdict(self) -> Verdict:

@@ -1,8 +1,13 @@
 """Errors that users see as a message and an exit status, never as our traceback."""
 
+from carla_ast.masking import mask_logins
+
 
 class CarlaAstError(Exception):
     exit_status = 3
+
+    def __init__(self, message: object = "") -> None:
+        super().__init__(mask_logins(str(message)))
 
 
 class InputError(CarlaAstError):

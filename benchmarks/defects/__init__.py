@@ -2,32 +2,32 @@
 
 import os
 from itertools import product
-from pathlib import Path
 from statistics import median
 
 from rich.markdown import Markdown
 
 from carla_ast.reporting.terminal import plain_console
-from carla_ast.support.atomic import replacing
+from carla_ast.storage.result_folder import ResultFolder
 
 from . import tables
 from .plot import plot_discoveries
 from .runs import OURS, DefectScore, DefectSearch, run_cases
 
+FILES = TABLES_NAME, PLOT_NAME = "defects.md", "defects.png"
 METHODS = (OURS, "mutation", "cma_mae", "cross_entropy", "tree", "random", "paper")
 PLANNERS = ("idm", "sound", "near_side_only", "static_filter", "fast_filter", "late", "parallel")
 FURTHER = ("written_off", "turned_away", "duty_cycle", "short_sight", "creep", "diagonal")
 _RACE_SECONDS, _RACE_SEEDS = 30, 3
 
 
-def bench_defects(out: Path, quick: bool) -> dict[str, tables.Rows]:
+def bench_defects(out: ResultFolder, quick: bool) -> dict[str, tables.Rows]:
     """Searches already saved in `out` are not run again."""
     planners, further = (("late",), ("short_sight",)) if quick else (PLANNERS, FURTHER)
     seeds, (small, large) = ([1], (3_000, 6_000)) if quick else ([1, 2, 3, 4, 5], (30_000, 300_000))
     cases = [DefectSearch(*each, small) for each in product(planners + further, METHODS, seeds)]
     cases += [DefectSearch(*each, large) for each in product(planners, METHODS, seeds)]
     cores = os.cpu_count() or 1
-    outcomes = run_cases(cases, out / "searches", cores)
+    outcomes = run_cases(cases, out.path / "searches", cores)
     main, apart = (tables.grid(outcomes, group, small) for group in (planners, further))
     longer = tables.grid(outcomes, planners, large)
     results = {
@@ -45,14 +45,14 @@ def bench_defects(out: Path, quick: bool) -> dict[str, tables.Rows]:
             for sut in planners
             for method, seed in product((OURS, _best_peer(main[sut])), seeds[:_RACE_SEEDS])
         ]
-        raced = tables.grid(run_cases(race, out / "searches", 2 * cores), planners, None)  # they mostly wait
+        raced = tables.grid(run_cases(race, out.path / "searches", 2 * cores), planners, None)  # they mostly wait
         pairs = {sut: dict(zip((OURS, "best peer"), each.values(), strict=True)) for sut, each in raced.items()}
         results[f"Kinds in {_RACE_SECONDS} s, with a planner that takes 1 ms a step"] = tables.kinds(pairs)
-    plot_discoveries(longer, large, out / "defects.png")
     text = "\n".join(tables.markdown(*each) for each in results.items())
-    with replacing(out / "defects.md") as draft:
-        draft.write_text(text, encoding="utf-8")
-    plain_console().print(Markdown(text), f"Saved in {out}")
+    with out.saving() as draft:
+        plot_discoveries(longer, large, draft / PLOT_NAME)
+        (draft / TABLES_NAME).write_text(text, encoding="utf-8")
+    plain_console().print(Markdown(text), f"Saved in {out.path}")
     return results
 
 

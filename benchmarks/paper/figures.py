@@ -10,19 +10,16 @@ from carla_ast.reporting.paths import in_pieces
 from carla_ast.scenario.files import load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.state import D, S
-from carla_ast.support.atomic import replacing
 
 from .measuring import WINDOW, Measurement, Measurements, smoothed
 from .tables import PLANNERS, method_rows, three_stages
 
 
 def draw_figures(results: Measurements, folder: Path) -> None:
-    drawings = {"paths": _paths, "rss_timeline": _rss_timeline, "training": _training, "planners": _planners}
-    for name, draw in drawings.items():
+    for name, draw in DRAWINGS.items():
         figure = Figure(figsize=(10, 4.5), layout="constrained")
         draw(figure, results)
-        with replacing(folder / f"{name}.png") as draft:
-            figure.savefig(draft, dpi=90)
+        figure.savefig(folder / f"{name}.png", dpi=90)
 
 
 def _against(planner: str, results: Measurements) -> dict[str, list[Measurement]]:
@@ -86,3 +83,6 @@ def _planners(figure: Figure, results: Measurements) -> None:
         axes.set(title=title, yticks=range(len(methods)), yticklabels=list(methods))
     axes.invert_yaxis()
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(PLANNERS))
+
+
+DRAWINGS = {"paths": _paths, "rss_timeline": _rss_timeline, "training": _training, "planners": _planners}

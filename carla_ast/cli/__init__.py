@@ -9,6 +9,7 @@ from importlib import import_module
 import typer
 
 from carla_ast.errors import CarlaAstError
+from carla_ast.masking import mask_standard_streams
 
 
 def build_app() -> typer.Typer:
@@ -32,6 +33,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill saves and cleans up as Ctrl-C does
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ³, or the letters of a user's names
+    mask_standard_streams()
     try:
         build_app()(prog_name="carla-ast")
     except CarlaAstError as error:

@@ -13,6 +13,7 @@ SUT_HELP = "The planner: a built-in name such as idm, file.py:Class, module:Clas
 RunFolder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
 Sut = Annotated[str, Option(metavar="SPEC", help=SUT_HELP)]
 SutArgs = Annotated[list[str] | None, Option("--sut-arg", metavar="KEY=VALUE", help="A setting for the planner.")]
+Trust = Annotated[bool, Option("--trust", help="Start what the run names, though you did not make it.")]
 
 
 def parse_settings(option: str, pairs: list[str] | None) -> dict[str, Any] | None:

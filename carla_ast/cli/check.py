@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import carla_ast
-from carla_ast.cli._options import RunFolder, Sut, SutArgs, parse_settings
+from carla_ast.cli._options import RunFolder, Sut, SutArgs, Trust, parse_settings
 
 
 def command(
@@ -24,6 +24,7 @@ def command(
     workers: Annotated[int, Option(help="Copies of the planner that run at once.")] = 1,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on this Ray cluster.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    trust: Trust = False,
 ) -> None:
     """Test a new version of the planner on a run's failures, and around them. Exits 1 unless it is clear."""
     result = carla_ast.check(
@@ -39,6 +40,7 @@ def command(
         workers=workers,
         ray=ray,
         overwrite=overwrite,
+        trust=trust,
     )
     if not result.passed:
         raise Exit(1)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import carla_ast
-from carla_ast.cli._options import SUT_HELP, RunFolder, SutArgs, parse_settings
+from carla_ast.cli._options import SUT_HELP, RunFolder, SutArgs, Trust, parse_settings
 
 
 def command(
@@ -16,6 +16,8 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="FILE", show_default="DIR/replay-EPISODE.gif", help="The video: .gif or .mp4.")
     ] = None,
+    trust: Trust = False,
 ) -> None:
     """Play one failure again in this process, where a breakpoint in the planner is hit, and film it."""
-    carla_ast.replay(folder, finding, episode=episode, sut=sut, sut_args=parse_settings("--sut-arg", sut_args), out=out)
+    arguments = parse_settings("--sut-arg", sut_args)
+    carla_ast.replay(folder, finding, episode=episode, sut=sut, sut_args=arguments, out=out, trust=trust)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 import carla_ast
-from carla_ast.cli._options import SUT_HELP, SutArgs, parse_settings
+from carla_ast.cli._options import SUT_HELP, SutArgs, Trust, parse_settings
 
 
 def command(
@@ -34,6 +34,7 @@ def command(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    trust: Trust = False,
 ) -> None:
     """Search a planner for collisions that a careful driver would have avoided, and for other broken rules."""
     simulator_settings = parse_settings("--simulator-arg", simulator_args)
@@ -57,4 +58,5 @@ def command(
         simulator_args=simulator_settings,
         resume=resume,
         overwrite=overwrite,
+        trust=trust,
     )

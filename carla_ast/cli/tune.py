@@ -23,6 +23,7 @@ def command(
     method_args: Annotated[
         list[str] | None, Option("--method-arg", metavar="KEY=VALUE", help="A setting to hold fixed.")
     ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the tuning in --out, given the same options.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the result in --out.")] = False,
 ) -> None:
     """Find the settings with which a method finds the most kinds of failure."""
@@ -38,5 +39,6 @@ def command(
         ranges=parse_settings("--range", ranges),
         sut_args=parse_settings("--sut-arg", sut_args),
         method_args=parse_settings("--method-arg", method_args),
+        resume=resume,
         overwrite=overwrite,
     )

@@ -4,7 +4,7 @@ from typer import Option
 
 import carla_ast
 from carla_ast.cli._carla_options import Host, Port, Timeout
-from carla_ast.cli._options import RunFolder, SutArgs, parse_settings
+from carla_ast.cli._options import RunFolder, SutArgs, Trust, parse_settings
 
 
 def command(
@@ -24,6 +24,7 @@ def command(
     ] = None,
     reload: Annotated[bool, Option(help="Reload the world before each attempt: slower, but repeatable.")] = True,
     timeout: Timeout = 20.0,
+    trust: Trust = False,
 ) -> None:
     """Play a run's findings in CARLA, and say which of them happen there too."""
     view: Any = video and video.lower()
@@ -40,4 +41,5 @@ def command(
         video=view,
         reload=reload,
         timeout=timeout,
+        trust=trust,
     )

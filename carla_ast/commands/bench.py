@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from carla_ast.errors import InputError
+from carla_ast.storage.result_folder import ResultFolder, ResultKind
 
 # The module of each. One named `planners` would hide the tests' own from the scripts beside it.
 BENCHMARKS = {name: name for name in ("defects", "paper", "speed", "vehicles")} | {"planners": "planner_costs"}
@@ -14,10 +15,11 @@ def bench(name: str, *, out: str | Path | None = None, quick: bool = False, **op
     """Run a benchmark, print its tables, and write its results to the folder `out` (runs/bench-NAME, unless given)."""
     if name not in BENCHMARKS:
         raise InputError(f"Unknown benchmark {name!r}. Known benchmarks: {', '.join(sorted(BENCHMARKS))}.")
-    folder = Path(out or f"runs/bench-{name}{'-quick' * quick}").expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    benchmark = getattr(import_module(f"carla_ast.benchmarks.{BENCHMARKS[name]}"), f"bench_{name}")
-    return benchmark(folder, quick, **options)
+    module = import_module(f"carla_ast.benchmarks.{BENCHMARKS[name]}")
+    # The default folder is ours alone, so its files are known without a manifest.
+    kind = ResultKind(f"{name}-benchmark", module.FILES, lambda _: () if out else module.FILES)
+    with ResultFolder(out or f"runs/bench-{name}{'-quick' * quick}", kind) as folder:
+        folder.begin(overwrite=True, advice="", has_found=lambda _: False)
+        results = getattr(module, f"bench_{name}")(folder, quick, **options)
+        folder.finish()
+    return results

@@ -18,9 +18,10 @@ from carla_ast.carla_bridge.tracking import CarResponse
 from carla_ast.carla_bridge.walking import WalkerResponse
 from carla_ast.errors import InputError
 from carla_ast.reporting.terminal import plain_console
-from carla_ast.scenario.files import ScenarioSpec, load_scenario, write_scenario
+from carla_ast.scenario.files import ScenarioSpec, load_scenario, map_beside, write_scenario
 from carla_ast.scenario.schema import Car, Obstacle, Pedestrian, Scenario
 from carla_ast.scenario.world import World
+from carla_ast.support.atomic import make_folder_for
 
 # Shares of a measured limit. The controller needs the rest to correct with, and more of it where the engine is slow.
 USABLE, USABLE_PUSH = 0.95, 0.85
@@ -41,10 +42,12 @@ def calibrate(
     A limit is only ever lowered and a lag only raised: what the scenario says of a weaker car stands.
     """
     path, given = Path(out).expanduser(), load_scenario(scenario)
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"--out {path} must be a file in a folder that exists.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Give --overwrite or another --out.")
+    if path.is_dir():
+        raise InputError(f"--out {path} must be a file, and is a folder.")
+    for written in [path, map_beside(path)] if given.place else [path]:
+        if written.exists() and not overwrite:
+            raise InputError(f"{written} exists. Give --overwrite or another --out.")
+    make_folder_for(path)
     world = World(given)
     with contextlib.closing(Link(parse_servers(chosen_servers(host, port))[0], timeout)) as link:
         builds = set_stage(link, world, TICK)

@@ -1,6 +1,7 @@
 """A run's failures as a regression suite for a new version of the planner."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,19 @@ from carla_ast.regression.cases import CheckResult
 from carla_ast.regression.junit import write_junit
 from carla_ast.regression.retrial import Retrial
 from carla_ast.reporting.check_text import print_check
-from carla_ast.reporting.terminal import plain_console, print_if_spared, progress_bar
-from carla_ast.results.summary import CHECK, Settings
+from carla_ast.reporting.terminal import plain_console, print_what_was_kept, progress_bar
+from carla_ast.results.summary import CHECK, Settings, Summary
 from carla_ast.scenario.rule_settings import turned_off
 from carla_ast.scenario.world import World
 from carla_ast.search.faults import fault_signature
 from carla_ast.search.recorder import Recorder
+from carla_ast.search.saving import conduct_and_save
 from carla_ast.simulation.setup import Setup
+from carla_ast.storage.consent import planner_to_play
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run, load_run
-from carla_ast.storage.run_writer import RunWriter, check_vacant
+from carla_ast.storage.run_writer import RUN, begin_run, is_worth_keeping
+from carla_ast.support.secrets import conceal
 from carla_ast.support.strict import validated
 from carla_ast.sut.specs import PlannerSpec, describe_planner
 
@@ -39,24 +44,23 @@ def check(
     workers: int = 1,
     ray: str | None = None,
     overwrite: bool = False,
+    trust: bool = False,
     quiet: bool = False,
 ) -> CheckResult:
     """Play the failures stored in `run` against `sut`, and search afresh around them.
 
     It spends no more planner steps than the run did, unless `steps` or `probes` says so. It ends at the first failure,
     unless `all_failures` or `probes` is given. `out` gets its episodes, as a run. A fault of the planner that the run
-    did not have raises PlannerError at the end.
+    did not have raises PlannerError at the end. `trust` agrees to the settings of a run that another user made.
     """
     run = load_run(run)
-    folder = saved = Path(out).expanduser() if out else None
     if probes is not None and not 0 <= probes <= _MOST_PROBES:
         raise InputError(f"--probes must be from 0 to {_MOST_PROBES:,}, not {probes}.")
-    if folder:
-        if folder.resolve() == run.folder.resolve():
-            raise InputError("--out must not be the run that is being checked.")
-        check_vacant(folder, overwrite)
-    own, told = run.summary.settings, steps is not None or probes is not None
-    given = {"sut": describe_planner(sut), "sut_args": own.sut_args_for(sut, sut_args), "workers": workers, "ray": ray}
+    if out and Path(out).expanduser().resolve() == run.folder.resolve():
+        raise InputError("--out must not be the run that is being checked.")
+    own, told = run.settings, steps is not None or probes is not None
+    sut, arguments = planner_to_play(run, sut, sut_args, trust)
+    given = {"sut": describe_planner(sut), "sut_args": arguments, "workers": workers, "ray": ray}
     given |= {"method": CHECK, "method_args": {}, "minutes": minutes}
     given |= {"steps": steps if told else max(run.summary.planner_steps, 1)}
     settings = validated(Settings, own.model_dump() | given, "Setting")
@@ -69,25 +73,47 @@ def check(
     caveats = []
     if run.summary.outcome == "inconclusive" and not told:
         caveats.append("The run itself was inconclusive, so it sets no standard. Give --steps to search afresh.")
-    with Recorder(setup, settings) as recorder, progress_bar(recorder.meter, quiet):
-        retrial = Retrial(run, setup, recorder, thorough=all_failures or probes is not None)
-        retrial.conduct(probes)
-        result, entries = retrial.result(caveats, unchecked), recorder.meter.archive.entries()
+    with ResultFolder(out, RUN) if out else nullcontext() as folder:
         if folder:
-            writer = RunWriter(folder, world, None)
-            writer.save(result.summary, entries)
-            saved = writer.close(result.summary)
+            begin_run(folder, overwrite, "--overwrite")
+        with Recorder(setup, settings) as recorder, progress_bar(recorder.meter, quiet):
+            retrial = Retrial(run, setup, recorder, thorough=all_failures or probes is not None)
+            result = _conduct(retrial, recorder, folder, probes, caveats, unchecked)
+    entries = recorder.meter.archive.entries()
     if junit:
-        write_junit(result, f"{world.scenario.name}: {settings.sut}", Path(junit).expanduser())
+        write_junit(result, f"{world.scenario.name}: {conceal(settings.sut)}", Path(junit).expanduser())
     if not quiet:
-        print_check(result, saved)
-        if folder and saved:
-            print_if_spared(folder, saved)
+        print_check(result, folder.working.path if folder else None)
+        if folder:
+            print_what_was_kept(folder)
     known = {fault_signature(entry) for entry in run.entries.values() if entry.fault}
     for entry in entries:
         if entry.fault and fault_signature(entry) not in known:
             raise PlannerError(f"The planner failed in episode {entry.episode} of the check:\n{entry.fault}")
     return result
+
+
+def _conduct(
+    retrial: Retrial,
+    recorder: Recorder,
+    folder: ResultFolder | None,
+    probes: int | None,
+    caveats: list[str],
+    unchecked: list[str],
+) -> CheckResult:
+    results = []
+
+    def conduct() -> Summary:
+        retrial.conduct(probes)
+        results.append(retrial.result(caveats, unchecked))
+        return results[0].summary
+
+    summary, stop = conduct_and_save(recorder, folder, conduct) if folder else (conduct(), None)
+    if folder and is_worth_keeping(summary):
+        folder.finish()
+    if stop:
+        raise stop
+    return results[0]
 
 
 def _world_to_check(run: Run) -> tuple[World, list[str]]:

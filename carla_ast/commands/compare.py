@@ -11,6 +11,7 @@ from carla_ast.regression.comparison import CONFIDENCE, MEASURES, Comparison, Co
 from carla_ast.reporting.comparison_page import write_comparison
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.storage.run_folder import SUMMARY_NAME, Run, load_run
+from carla_ast.support.atomic import make_folder_for
 
 _CONDITIONS: dict[str, Callable[[Run], object]] = {
     "scenario": lambda run: run.world.scenario,
@@ -38,7 +39,9 @@ def compare(*folders: str | Path | Run, out: str | Path | None = None, quiet: bo
         raise InputError("Give at least two runs to compare, or a folder that holds them.")
     comparison = Comparison([Contender(_label(home, pool, groups), pool) for home, pool in groups], _caveats(runs))
     if out:
-        write_comparison(comparison, Path(out).expanduser())
+        page = Path(out).expanduser()
+        make_folder_for(page)
+        write_comparison(comparison, page)
     if not quiet:
         _print(comparison)
     return comparison

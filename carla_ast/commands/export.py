@@ -10,13 +10,13 @@ from carla_ast.episodes import Ending
 from carla_ast.errors import InputError
 from carla_ast.exporting import esmini, scenario_runner
 from carla_ast.exporting.clip import Facts, actor_names, clip_of, route_of
-from carla_ast.exporting.folder import INDEX_NAME, write_folder
+from carla_ast.exporting.folder import EXPORT, INDEX_NAME, ROAD_NAME, write_export
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.opendrive import carla_town, opendrive
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run, load_run
 
 PLAYERS = {"esmini": esmini, "scenario-runner": scenario_runner}
-ROAD_NAME = "road.xodr"
 
 
 def export(
@@ -69,7 +69,8 @@ def export(
     play = writer.COMMAND.format(file="FILE")
     index = {"player": player, "road": road, "replay_ego": replay_ego, "play": play, "scenarios": rows}
     files[INDEX_NAME] = (json.dumps(index, indent=1) + "\n").encode()
-    write_folder(folder, files, overwrite)
+    with ResultFolder(folder, EXPORT) as locked:
+        write_export(locked, files, overwrite)
 
     paths = [folder / name for name in chosen]
     ego = "replays its recorded motion" if replay_ego else "is left to your planner (--replay-ego shows the failure)"

@@ -21,7 +21,9 @@ from carla_ast.reporting.wording import accounts
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.state import X, Y
+from carla_ast.storage.consent import planner_to_play
 from carla_ast.storage.run_folder import Run, load_run
+from carla_ast.support.secrets import conceal
 from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 _SAME_PLACE = 1e-6  # m
@@ -44,21 +46,23 @@ def replay(
     sut: PlannerSpec | None = None,
     sut_args: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
+    trust: bool = False,
     quiet: bool = False,
 ) -> Replayed:
     """Play a finding's example (the first, unless given) or a stored episode, and film it to `out`, a GIF or MP4.
 
     The planner is the run's, unless `sut` is given. It runs in this process, so a breakpoint in it is hit.
+    `trust` agrees to start what a run that another user made names.
     """
     run = load_run(run)
     entry, title = _chosen(run, finding, episode)
     video = Path(out).expanduser() if out else run.folder / f"replay-{entry.episode}.gif"
     check_video_path(video)
-    settings, console = run.summary.settings, plain_console()
+    settings, console = run.settings, plain_console()
     console.quiet, console.soft_wrap = quiet, True
-    sut = sut or settings.sut
-    setup = Setup(run.world, sut, settings.sut_args_for(sut, sut_args), settings.simulator, settings.simulator_args)
-    console.print(f"Replaying episode {entry.episode} on {describe_planner(sut)}")
+    sut, arguments = planner_to_play(run, sut, sut_args, trust)
+    setup = Setup(run.world, sut, arguments, settings.simulator, settings.simulator_args)
+    console.print(f"Replaying episode {entry.episode} on {conceal(describe_planner(sut))}")
     with closing(setup.open()) as simulator:
         trials = replay_trials(run.world, entry.record)
         again = rulebook_of(run.world).judge(trials, play(simulator, trials), entry.episode).entry(0)

@@ -1,24 +1,29 @@
 """The main job: search a planner for failures, and store them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from carla_ast.commands.report import report
-from carla_ast.errors import CarlaAstError, InputError
+from carla_ast.errors import InputError
 from carla_ast.reporting.faults import raise_faults
 from carla_ast.reporting.paths_picture import draw_paths
-from carla_ast.reporting.terminal import print_if_spared, print_summary, progress_bar
+from carla_ast.reporting.run_page import write_report
+from carla_ast.reporting.terminal import plain_console, print_summary, print_what_was_kept, progress_bar
 from carla_ast.results.summary import CHECK, Settings, Summary
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
 from carla_ast.scenario.world import World
 from carla_ast.search.campaign import Campaign
+from carla_ast.search.saving import conduct_and_save
 from carla_ast.simulation.setup import PLANNER_LOG, Setup
+from carla_ast.storage.consent import require_consent
 from carla_ast.storage.policy_file import load_policy
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run, load_run
-from carla_ast.storage.run_writer import PICTURE_NAME, RunWriter, check_vacant, working_folder
+from carla_ast.storage.run_writer import PICTURE_NAME, REPORT_NAME, RUN, begin_run, is_worth_keeping, resume_run
 from carla_ast.support.plugins import load_plugin
+from carla_ast.support.secrets import apart_from_secrets, conceal, resolve
 from carla_ast.support.strict import validated
 from carla_ast.sut.specs import PlannerSpec, describe_planner
 
@@ -44,14 +49,15 @@ def run(
     simulator_args: Mapping[str, Any] | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    trust: bool = False,
     quiet: bool = False,
 ) -> Run:
     """Search the planner `sut` for broken rules, and write the run to the folder `out`.
 
     `steps` is the most calls to the planner, in all; `minutes` the most time. With `resume` both include what the run
     in `out` has spent, and its other settings stay. What was found is kept if the run is interrupted or fails.
+    `trust` agrees to start what a run that another user made names.
     """
-    folder = Path(out).expanduser()
     given = {
         "sut": sut and describe_planner(sut),
         "sut_args": sut_args,
@@ -68,34 +74,37 @@ def run(
     given = {name: value for name, value in given.items() if value is not None}
     if resume and overwrite:
         raise InputError("Give --resume or --overwrite, not both.")
-    earlier = load_run(folder) if resume else None
-    if scenario is None:
-        scenario = earlier.world.scenario if earlier else DEFAULT_SCENARIO
-    chosen = load_scenario(scenario)
-    if earlier:
-        settings = _resumed_settings(earlier, given)
-    else:
-        check_vacant(folder, overwrite)
-        settings = _new_settings(chosen.name, given)
-    sut, chosen = sut or settings.sut, chosen if limits is None else with_limits(chosen, limits)
-    world = World(load_plugin("simulator", settings.simulator).fit(chosen, sut, **settings.simulator_args))
-    if earlier and world.scenario != earlier.world.scenario:
-        raise InputError(f"--resume keeps the scenario and limits of the run in {folder}; these differ.")
-    log = working_folder(folder, earlier) / PLANNER_LOG
-    if overwrite:
-        log.unlink(missing_ok=True)
-    setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, log)
-    with Campaign(setup, settings, None if policy is None else load_policy(policy), earlier=earlier) as campaign:
-        campaign.job.folder = folder
-        writer = RunWriter(folder, world, earlier)
-        summary, stop = _conduct(campaign, writer, quiet)
-    entries = {entry.episode: entry for entry in campaign.meter.archive.entries()}
-    result = Run(writer.close(summary), summary, world, entries, campaign.policy)
-    draw_paths(result, result.folder / PICTURE_NAME)
-    report(result)
+    with ResultFolder(out, RUN) as folder:
+        earlier = _run_to_resume(folder, quiet) if resume else None
+        if scenario is None:
+            scenario = earlier.world.scenario if earlier else DEFAULT_SCENARIO
+        chosen = load_scenario(scenario)
+        settings = _resumed_settings(earlier, given, trust) if earlier else _new_settings(chosen.name, given)
+        if not earlier:
+            begin_run(folder, overwrite, "--resume, --overwrite")
+        sut, chosen = sut or settings.sut, chosen if limits is None else with_limits(chosen, limits)
+        world = World(load_plugin("simulator", settings.simulator).fit(chosen, sut, **resolve(settings.simulator_args)))
+        if earlier and world.scenario != earlier.world.scenario:
+            raise InputError(f"--resume keeps the scenario and limits of the run in {earlier.folder}; these differ.")
+        log = folder.claim(PLANNER_LOG)
+        setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, log)
+        with Campaign(setup, settings, None if policy is None else load_policy(policy), earlier=earlier) as campaign:
+            campaign.job.folder = folder.path
+            summary, stop = conduct_and_save(campaign, folder, lambda: _conduct(campaign, quiet))
+        entries = {entry.episode: entry for entry in campaign.meter.archive.entries()}
+        home = folder.path if is_worth_keeping(summary) else folder.working.path
+        result = Run(home, summary, world, entries, campaign.policy, settings)
+        with folder.saving() as draft:
+            draw_paths(result, draft / PICTURE_NAME)
+            write_report(result, None, draft / REPORT_NAME)
+        if folder.working.path != home:
+            folder.finish()
+            log = home / folder.free_name(PLANNER_LOG)
+            if earlier:  # its map has moved
+                result = replace(result, world=load_run(home).world)
     if not quiet:
-        print_summary(result)
-        print_if_spared(folder, result.folder)
+        print_summary(result, log)
+        print_what_was_kept(folder)
     if stop:
         raise stop
     raise_faults(result)
@@ -109,49 +118,45 @@ def _new_settings(scenario: str, given: dict[str, Any]) -> Settings:
     return validated(Settings, {"scenario": scenario, "method": DEFAULT_METHOD} | budget | given, "Setting")
 
 
-def _resumed_settings(earlier: Run, given: dict[str, Any]) -> Settings:
-    summary, stored = earlier.summary, earlier.summary.settings.model_dump()
+def _run_to_resume(folder: ResultFolder, quiet: bool) -> Run:
+    resume_run(folder)
+    if folder.working is not folder and not quiet:
+        note = f"Going on with the unfinished run in {folder.successor}, which is to replace the one in {folder.path}."
+        plain_console().print(note, soft_wrap=True)
+    if not folder.working.holds_result:
+        raise InputError(f"{folder.path} is not a run folder: nothing was saved there. Start without --resume.")
+    return load_run(folder.working.path)
+
+
+def _resumed_settings(earlier: Run, given: dict[str, Any], trust: bool) -> Settings:
+    summary, stored = earlier.summary, earlier.settings.model_dump()
     if given.get("method", stored["method"]) == CHECK:
         raise InputError(
             f"{earlier.folder} holds a check, which cannot be resumed. Give --method to search on from it."
         )
-    for name in ("sut", "sut_args", "simulator", "seed"):
-        if given.get(name, stored[name]) != stored[name]:
-            raise InputError(f"--resume keeps the run's {name}, {stored[name]!r}, but {given[name]!r} was given.")
     if given.get("method", stored["method"]) != stored["method"]:
         stored["method_args"] = {}
+    used = {name: value for name, value in stored.items() if name not in given}
+    used["sut_args"] = stored["sut_args"].keys() - given.get("sut_args", {}).keys()
+    given = given | {"sut_args": stored["sut_args"] | dict(given.get("sut_args", {}))}
+    for name in ("sut", "sut_args", "simulator", "seed"):
+        if apart_from_secrets(given.get(name, stored[name])) != apart_from_secrets(stored[name]):
+            was, now = conceal(stored[name]), conceal(given[name])
+            raise InputError(f"--resume keeps the run's {name}, {was!r}, but {now!r} was given.")
+    require_consent(earlier, used, trust)
     spent = {"steps": summary.planner_steps, "minutes": summary.seconds / 60}
     if given.keys() & spent.keys():
         stored |= {"steps": None, "minutes": None}
     elif not summary.partial:
         stored |= {name: 2 * stored[name] for name in spent if stored[name]}
     settings = validated(Settings, stored | given, "Setting")
-    for name, used in spent.items():
-        if name in given and given[name] <= used:
-            raise InputError(f"--{name} is the total, and this run has already spent {round(used, 1):,}: give more.")
+    for name, amount in spent.items():
+        if name in given and given[name] <= amount:
+            raise InputError(f"--{name} is the total, and this run has already spent {round(amount, 1):,}: give more.")
     return settings
 
 
-def _conduct(campaign: Campaign, writer: RunWriter, quiet: bool) -> tuple[Summary, BaseException | None]:
-    """What was saved last, and what stopped the search early, if anything did."""
-    meter = campaign.meter
-
-    def save(partial: bool, stopped_by: str | None = None) -> Summary:
-        summary = campaign.summary(partial, stopped_by)
-        writer.save(summary, meter.archive.entries(), campaign.policy)
-        return summary
-
-    def save_when_due(_: object) -> None:
-        if writer.due:
-            save(partial=True)
-
-    try:
-        save(partial=True)
-        meter.observers.append(save_when_due)
-        with progress_bar(meter, quiet):
-            campaign.conduct()
-    except KeyboardInterrupt as interrupt:
-        return save(True, "an interrupt"), interrupt
-    except Exception as error:
-        return save(True, str(error) if isinstance(error, CarlaAstError) else repr(error)), error
-    return save(partial=False), None
+def _conduct(campaign: Campaign, quiet: bool) -> Summary:
+    with progress_bar(campaign.meter, quiet):
+        campaign.conduct()
+    return campaign.summary(partial=False)

@@ -5,29 +5,30 @@ import statistics
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from carla_ast.errors import InputError
-from carla_ast.reporting.terminal import plain_console
-from carla_ast.results.summary import Settings
+from carla_ast.reporting.terminal import plain_console, print_what_was_kept
+from carla_ast.results.summary import Settings, StoredSettings
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
-from carla_ast.support.atomic import replacing
+from carla_ast.storage.result_folder import ResultFolder, ResultKind
 from carla_ast.support.plugins import load_plugin
+from carla_ast.support.secrets import apart_from_secrets, conceal, references_in, resolve
 from carla_ast.support.strict import Strict, validated
 from carla_ast.sut.specs import PlannerSpec, describe_planner
 
-TUNING_NAME, _SUCCESSOR_NAME = "tuning.json", ".new-tuning.json"
+TUNING_NAME = "tuning.json"
 _LOG_SCALE_FROM = 30  # times from low to high
 _RANDOM_TRIALS = 5  # before Optuna's model takes over
 
 
 class Trial(BaseModel):
-    method_args: dict[str, Any]
+    method_args: Annotated[dict[str, Any], AfterValidator(conceal)]
     kinds: list[int]  # by seed
     planner_steps: int
 
@@ -37,12 +38,22 @@ class Trial(BaseModel):
 
 
 class Tuning(BaseModel):
-    settings: Settings  # what every trial shares
+    settings: StoredSettings  # what every trial shares
     trials: list[Trial] = []  # the first has the method's defaults
 
     @property
     def best(self) -> Trial:
         return max(self.trials, key=lambda trial: trial.score)
+
+
+def _read_tuning(folder: Path) -> Tuning | None:
+    try:
+        return Tuning.model_validate_json((folder / TUNING_NAME).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+_TUNING = ResultKind("tuning", (TUNING_NAME,), lambda folder: [TUNING_NAME] if _read_tuning(folder) else [])
 
 
 class _TuningPlan(Strict):
@@ -64,39 +75,50 @@ def tune(
     ranges: Mapping[str, tuple[float, float]] | None = None,
     sut_args: Mapping[str, Any] | None = None,
     method_args: Mapping[str, Any] | None = None,
+    resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
 ) -> Tuning:
     """Find the settings with which `method` finds the most kinds. It calls the planner up to trials x seeds x steps
-    times. `ranges` replaces the method's own; `method_args` are held fixed. Each trial is saved as it ends."""
+    times. `ranges` replaces the method's own; `method_args` are held fixed. Each trial is saved as it ends, and with
+    `resume` the same call goes on after the last."""
+    if resume and overwrite:
+        raise InputError("Give --resume or --overwrite, not both.")
     if not find_spec("optuna"):
         raise InputError("tune needs a library: pip install optuna")
     import optuna
 
     world, chosen, fixed = World(load_scenario(scenario)), load_plugin("method", method), dict(method_args or {})
-    defaults = validated(chosen, fixed, f"--method-arg for {method}")
+    defaults = validated(chosen, resolve(fixed), f"--method-arg for {method}")
     own = {name: span for name, span in getattr(chosen, "ranges", {}).items() if name not in defaults.model_fields_set}
     plan = validated(_TuningPlan, {"trials": trials, "seeds": seeds, "ranges": ranges or own}, "Setting")
     spans = _checked_spans(defaults, plan.ranges, method)
-    fixed = defaults.model_dump(exclude_unset=True)
+    fixed = fixed if references_in(fixed) else defaults.model_dump(exclude_unset=True)
     shared: dict[str, Any] = {"scenario": world.scenario.name, "sut": describe_planner(sut), "sut_args": sut_args or {}}
     shared |= {"method": method, "method_args": fixed, "steps": steps, "seed": seed}
-    tuning, path = Tuning(settings=validated(Settings, shared, "Setting")), _vacant_file(out, overwrite)
-    progress = path.with_name(_SUCCESSOR_NAME) if path.exists() else path  # an earlier result stays until the end
+    given = validated(Settings, shared, "Setting")
+    tuning = Tuning(settings=given)
     console = plain_console()
     console.quiet = quiet
 
-    def attempt(tried: dict[str, Any]) -> float:
+    def play(tried: dict[str, Any]) -> Trial:
         trial = Trial(method_args=fixed | tried, kinds=[], planner_steps=0)
         for each in range(seed, seed + plan.seeds):
-            settings = tuning.settings.model_copy(update={"method_args": trial.method_args, "seed": each})
+            settings = given.model_copy(update={"method_args": fixed | tried, "seed": each})
             with Campaign(Setup(world, sut, settings.sut_args), settings, shrink=False) as campaign:
                 campaign.conduct()
             trial.kinds.append(campaign.meter.tally.kinds)
             trial.planner_steps += campaign.meter.tally.planner_steps
+        return trial
+
+    def attempt(tried: dict[str, Any]) -> float:
+        trial = stored.pop(0) if stored else play(tried)
+        if len(trial.kinds) != plan.seeds or any(trial.method_args.get(name) != tried[name] for name in tried):
+            raise InputError(f"--resume keeps the --seeds and --range of the tuning in {folder.working.path}.")
         tuning.trials.append(trial)
-        with replacing(path if len(tuning.trials) == plan.trials else progress) as draft:
-            draft.write_text(tuning.model_dump_json(indent=1), encoding="utf-8")
+        if not stored:
+            with folder.saving() as draft:
+                (draft / TUNING_NAME).write_text(tuning.model_dump_json(indent=1), encoding="utf-8")
         console.print(f"Trial {len(tuning.trials)}: {trial.score:.1f} kinds with {_spelt(tried) or 'the defaults'}")
         return trial.score
 
@@ -105,14 +127,20 @@ def tune(
         value = draw(name, low, high, log=0 < low <= high / _LOG_SCALE_FROM)
         return value if isinstance(low, int) else min(max(float(f"{value:.4g}"), low), high)
 
-    attempt({})
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed % 2**32)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for _ in range(plan.trials - 1):
-        asked = study.ask()
-        study.tell(asked, attempt({name: suggest(asked, name, *span) for name, span in spans.items()}))
-    path.with_name(_SUCCESSOR_NAME).unlink(missing_ok=True)
+    with ResultFolder(out, _TUNING) as folder:
+        stored = _trials_to_resume(folder, given, plan.trials) if resume else []
+        if not resume:
+            folder.begin(overwrite, "--resume, --overwrite")
+        attempt({})
+        for _ in range(plan.trials - 1):
+            asked = study.ask()
+            study.tell(asked, attempt({name: suggest(asked, name, *span) for name, span in spans.items()}))
+        folder.finish()
+    if not quiet:
+        print_what_was_kept(folder)
     best, spent = tuning.best, sum(trial.planner_steps for trial in tuning.trials)
     console.print(f"Best: {best.score:.1f} kinds, against {tuning.trials[0].score:.1f} by default.", style="bold")
     console.print(f"  --method {method} {_spelt(best.method_args, '--method-arg ')}".rstrip(), soft_wrap=True)
@@ -138,15 +166,18 @@ def _checked_spans(defaults: Strict, ranges: dict[str, tuple[float, float]], met
     return spans
 
 
-def _vacant_file(out: str | Path, overwrite: bool) -> Path:
-    path = Path(out).expanduser() / TUNING_NAME
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Give --overwrite or another --out.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {path.parent}: {error.strerror}.") from None
-    return path
+def _trials_to_resume(folder: ResultFolder, settings: Settings, trials: int) -> list[Trial]:
+    if (folder.successor / TUNING_NAME).exists():
+        folder.go_on_in_successor()
+    place = folder.working.path
+    if not (earlier := _read_tuning(place)):
+        raise InputError(f"{place} holds no tuning to resume. Start without --resume.")
+    was, now = (apart_from_secrets(each.model_dump(mode="json")) for each in (earlier.settings, settings))
+    if differing := [name for name in now if was[name] != now[name]]:
+        raise InputError(f"--resume needs the options that the tuning in {place} had, but {differing[0]} differs.")
+    if len(earlier.trials) > trials:
+        raise InputError(f"--trials is the total, and the tuning in {place} already has {len(earlier.trials)}.")
+    return earlier.trials
 
 
 def _spelt(arguments: dict[str, Any], prefix: str = "") -> str:

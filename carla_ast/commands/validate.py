@@ -15,17 +15,23 @@ from carla_ast.carla_bridge.checks import PlannedCheck, Target, attempt_of, poli
 from carla_ast.carla_bridge.link import DEFAULT_TIMEOUT, SpawnError, chosen_servers
 from carla_ast.carla_bridge.servers import Servers
 from carla_ast.carla_bridge.simulator import CarlaSimulator
-from carla_ast.commands.report import report
 from carla_ast.entries import Entry
-from carla_ast.errors import CarlaAstError, InputError, PlannerError
+from carla_ast.errors import InputError, PlannerError
 from carla_ast.judging.rulebook import rulebook_of
+from carla_ast.masking import mask
+from carla_ast.reporting.run_page import write_report
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.world import World
+from carla_ast.search.saving import what_stopped
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
+from carla_ast.storage.consent import planner_to_play
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run, load_run
+from carla_ast.storage.run_writer import RUN
 from carla_ast.storage.validation_file import Check, Validation, ValidationWriter
-from carla_ast.sut.specs import PlannerSpec, describe_planner, is_same_planner
+from carla_ast.support.secrets import apart_from_secrets
+from carla_ast.sut.specs import PlannerSpec, describe_planner
 
 MOST_REPEATS = 100
 _PAUSE_PER_SAVE_TIME = 20
@@ -46,37 +52,35 @@ def validate(
     video: Literal["chase", "top"] | None = None,
     reload: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
+    trust: bool = False,
     quiet: bool = False,
 ) -> Validation:
     """Play each finding in CARLA `repeats` times as a replay of its path, and a collision with the policy too.
 
     `findings` picks some by number, and `all_failures` plays all their stored failures, not only each one's example.
     The planner is the run's unless `sut` is given. The result is stored in the run's folder, also if it is cut short.
+    `trust` agrees to start what a run that another user made names.
     """
     addresses = chosen_servers(host, port, servers)
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"--repeats is from 1 to {MOST_REPEATS}, not {repeats}.")
     if video not in (None, "chase", "top"):
         raise InputError(f"--video is chase or top, not {video!r}.")
-    run = load_run(run)
-    own = run.summary.settings
-    sut = sut or own.sut
-    result = Validation(sut=describe_planner(sut), sut_args=own.sut_args_for(sut, sut_args))
-    same_planner = is_same_planner(sut, own.sut) and result.sut_args == own.sut_args
-    failures = _failures_to_play(run, findings, all_failures)
-    if failures:
-        arguments: dict[str, Any] = {
-            "server": addresses,
-            "timeout": timeout,
-            "reload": reload,
-            "camera": video == "chase",
-        }
-        world = World(CarlaSimulator.fit(run.world.scenario, sut, **arguments), run.world.road)
-        setup = Setup(world, sut, result.sut_args, "carla", arguments)
-        cases = replay_cases(run, failures, world, same_planner) + policy_cases(run, failures, setup)
-        with contextlib.closing(Servers(setup)) as pool:
-            result.versions = {str(each.link.address): each.link.version for each in pool.simulators}
-            _Session(run, world, result, same_planner, video).conduct(pool, cases, repeats, quiet)
+    with ResultFolder(run.folder if isinstance(run, Run) else run, RUN) as folder:
+        run = load_run(run)
+        sut, sut_args = planner_to_play(run, sut, sut_args, trust, simulator=False)
+        own, result = run.settings, Validation(sut=describe_planner(sut), sut_args=sut_args)
+        same_planner = own.is_own_planner(sut) and apart_from_secrets(sut_args) == apart_from_secrets(own.sut_args)
+        if failures := _failures_to_play(run, findings, all_failures):
+            arguments: dict[str, Any] = {"server": addresses, "timeout": timeout, "reload": reload}
+            arguments["camera"] = video == "chase"
+            world = World(CarlaSimulator.fit(run.world.scenario, sut, **arguments), run.world.road)
+            setup = Setup(world, sut, sut_args, "carla", arguments)
+            cases = replay_cases(run, failures, world, same_planner) + policy_cases(run, failures, setup)
+            writer = ValidationWriter(folder, world, same_planner)
+            with contextlib.closing(Servers(setup)) as pool:
+                result.versions = {str(each.link.address): each.link.version for each in pool.simulators}
+                _Session(run, world, result, writer, video).conduct(pool, cases, repeats, quiet)
     result.partial = False
     if not quiet:
         _print(run, result)
@@ -101,11 +105,9 @@ def _failures_to_play(run: Run, numbers: Sequence[int] | None, all_failures: boo
 class _Session:
     """Plays the attempts, and keeps each one as soon as any server has finished it."""
 
-    def __init__(self, run: Run, world: World, result: Validation, same_planner: bool, video: str | None) -> None:
+    def __init__(self, run: Run, world: World, result: Validation, writer: ValidationWriter, video: str | None) -> None:
         self.run, self.world, self.result, self.video = run, world, result, video
-        self.same_planner = same_planner
-        self.writer = ValidationWriter(run.folder, world, same_planner)
-        result.folder = self.writer.folder.relative_to(run.folder).as_posix()
+        self.writer, result.folder = writer, writer.name
         self.entries: list[Entry] = []
         self.lock = threading.Lock()
         self.next_save = 0.0
@@ -121,18 +123,15 @@ class _Session:
             ):
                 pass
             self.result.partial = False
-        except KeyboardInterrupt:
-            self.result.stopped_by = "an interrupt"
-            raise
-        except Exception as error:
-            self.result.stopped_by = str(error) if isinstance(error, CarlaAstError) else repr(error)
+        except (KeyboardInterrupt, Exception) as error:
+            self.result.stopped_by = mask(what_stopped(error))
             raise
         finally:
             pool.stop()
             self.result.checks = [check for check in self.result.checks if check.attempts or check.blocked]
-            self.writer.save(self.result, self.entries)
-            if self.same_planner and self.entries:
-                report(self.run)
+            with self.lock:
+                self.writer.save(self.result, self.entries)
+                self.writer.save_report(lambda path: write_report(self.run, self.result, path))
             if self.result.partial and not quiet:
                 _print(self.run, self.result)
 
@@ -159,10 +158,11 @@ class _Session:
         if filmed:
             from carla_ast.carla_bridge.video import film_episode
 
-            name = f"episode-{check.episode}-{check.mode}.mp4"
+            with self.lock:
+                path = self.writer.video_path(f"episode-{check.episode}-{check.mode}.mp4")
             title = f"Episode {check.episode} in CARLA, {_MODES[check.mode]}"
-            film_episode(self.world, entry, self.writer.folder / name, title, simulator.pictures, simulator.tick)
-            check.video = f"{self.result.folder}/{name}"
+            film_episode(self.world, entry, path, title, simulator.pictures, simulator.tick)
+            check.video = f"{self.result.folder}/{path.name}"
 
 
 def _print(run: Run, result: Validation) -> None:

@@ -4,29 +4,33 @@ import json
 from pathlib import Path
 
 from carla_ast.errors import InputError
-from carla_ast.support.atomic import write_together
+from carla_ast.exporting import scenario_runner
+from carla_ast.storage.result_folder import ResultFolder, ResultKind
 
-INDEX_NAME = "index.json"
+INDEX_NAME, ROAD_NAME = "index.json", "road.xodr"
 
 
-def write_folder(folder: Path, files: dict[str, bytes], overwrite: bool) -> None:
-    """With `overwrite`, the scenarios of an earlier export go too, so that none is left with the wrong road."""
+def _recognise_export(folder: Path) -> list[str]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            if not overwrite and (folder / name).exists() and (folder / name).read_bytes() != content:
-                raise InputError(f"The export would replace {folder / name}. Give --overwrite or another --out.")
-        listed = _listed(folder / INDEX_NAME) - files.keys()
-        write_together({folder / name: content for name, content in files.items()})
-        for stale in folder.glob("*.xosc") if listed else ():
-            if stale.name in listed:
-                stale.unlink()
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}") from None
-
-
-def _listed(index: Path) -> set[str]:
-    try:
-        return {row["file"] for row in json.loads(index.read_bytes())["scenarios"]}
+        index = json.loads((folder / INDEX_NAME).read_bytes())
+        names = [INDEX_NAME, *(str(row["file"]) for row in index["scenarios"])]
+        names += [ROAD_NAME] * (index["road"] == ROAD_NAME)
+        return names + [path.name for path in scenario_runner.SHIPPED_FILES if index["player"] == "scenario-runner"]
     except (OSError, KeyError, TypeError, ValueError):
-        return set()
+        return []
+
+
+EXPORT = ResultKind("export", (INDEX_NAME,), _recognise_export)
+
+
+def write_export(folder: ResultFolder, files: dict[str, bytes], overwrite: bool) -> None:
+    """With `overwrite`, the scenarios of an earlier export go too, so that none is left with the wrong road."""
+    with folder.saving(remove=folder.own_files() - files.keys()) as draft:
+        for name, content in files.items():
+            path = folder.path / name
+            if path.is_file() and path.read_bytes() == content:
+                continue
+            if path.exists() and not overwrite:
+                folder.refuse_others([name])
+                raise InputError(f"The export would replace {path}. Give --overwrite or another --out.")
+            (draft / name).write_bytes(content)

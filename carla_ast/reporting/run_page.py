@@ -12,12 +12,11 @@ from carla_ast.reporting.paths import MOST_PATHS
 from carla_ast.reporting.player_data import player_data
 from carla_ast.results.summary import CHECK
 from carla_ast.storage.run_folder import Run
-from carla_ast.storage.validation_file import load_validation
+from carla_ast.storage.validation_file import Validation
 
 
-def write_report(run: Run, path: Path) -> None:
+def write_report(run: Run, validation: Validation | None, path: Path) -> None:
     summary, lists = run.summary, episode_lists(run)
-    validation = load_validation(run.folder)
     checks = validation.checks if validation else []
     maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
     curves = {f"training-{index}": name for index, (name, values) in enumerate(summary.curves.items()) if values}

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 from carla_ast.judging.contact_words import ACQUITTALS
+from carla_ast.masking import mask
 from carla_ast.reporting.wording import (
     SPREAD,
     command,
@@ -22,15 +25,21 @@ from carla_ast.reporting.wording import (
 )
 from carla_ast.results.summary import Evaluation, Summary
 from carla_ast.search.meter import Meter
-from carla_ast.simulation.setup import PLANNER_LOG
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
+from carla_ast.support.secrets import references_in
 from carla_ast.support.units import count
 
 
+class _MaskingConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(mask(text), **options)
+
+
 def plain_console(stderr: bool = False) -> Console:
-    """One that never reads users' text as markup."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    """One that never reads users' text as markup, and shows no secret."""
+    return _MaskingConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
@@ -50,7 +59,7 @@ def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
         yield
 
 
-def print_summary(run: Run) -> None:
+def print_summary(run: Run, log: Path | None = None) -> None:
     console, summary = plain_console(), run.summary
     console.print(headline(summary), style="bold")
     console.print(effort(summary))
@@ -74,15 +83,25 @@ def print_summary(run: Run) -> None:
         console.print(outlook(summary))
     console.print(f"\nSaved in {run.folder}", soft_wrap=True)
     console.print(f"Report: {(run.folder / REPORT_NAME).resolve().as_uri()}", soft_wrap=True)
-    if (run.folder / PLANNER_LOG).exists():
-        console.print(f"The planner's output: {run.folder / PLANNER_LOG}", soft_wrap=True)
+    if log and log.exists():
+        console.print(f"The planner's output: {log}", soft_wrap=True)
+    if unstored := [name for name in references_in(summary.settings) if name not in references_in(run.settings)]:
+        console.print(f"Secrets are not stored. To play this run again, set {', '.join(unstored)}.", soft_wrap=True)
     if summary.findings:
         console.print(f"Debug the first finding: {command('replay', run.folder, 1)}", soft_wrap=True)
 
 
-def print_if_spared(asked: Path, saved: Path) -> None:
-    if saved != asked:
-        note = f"The earlier run in {asked} was not replaced, since this one came to no result. It is in {saved}."
+def print_what_was_kept(folder: ResultFolder) -> None:
+    """The results in the folder that a command with --overwrite has not replaced."""
+    notes = []
+    if folder.set_aside:
+        notes.append(f"What an earlier, unfinished attempt had found is kept in {folder.set_aside}.")
+    if folder.working is not folder:
+        notes.append(
+            f"The earlier run in {folder.path} was not replaced, since this one came to no result. "
+            f"It is in {folder.working.path}."
+        )
+    for note in notes:
         plain_console().print(note, style="yellow", soft_wrap=True)
 
 

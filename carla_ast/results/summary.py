@@ -5,13 +5,15 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, computed_field
+from pydantic import AfterValidator, BaseModel, Field, computed_field, model_validator
 
+from carla_ast.masking import mask
 from carla_ast.results.outcome import Outcome, doubts_about, outcome_of
 from carla_ast.results.run_metrics import RunMetrics
 from carla_ast.results.tally import Tally
+from carla_ast.support.secrets import apart_from_secrets, conceal
 from carla_ast.support.strict import Strict
-from carla_ast.sut.specs import PlannerSpec, is_same_planner
+from carla_ast.sut.specs import PlannerSpec, describe_planner, is_same_planner
 
 FORMAT = 2
 CHECK = "check"  # as the method of a run that `check` wrote
@@ -28,9 +30,12 @@ def _storable(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 Arguments = Annotated[dict[str, Any], AfterValidator(_storable)]
+MaskedText = Annotated[str, AfterValidator(mask)]
 
 
 class Settings(Strict):
+    """As they were given, so they may hold secrets. Those in a Summary are concealed."""
+
     scenario: str
     sut: str
     sut_args: Arguments = {}
@@ -44,9 +49,25 @@ class Settings(Strict):
     workers: int = Field(1, ge=0, le=1024)
     ray: str | None = None  # the address of the cluster that the workers run on
 
+    @model_validator(mode="before")
+    @classmethod
+    def _learn_secrets(cls, given: Any) -> Any:
+        """Before any error can quote one."""
+        conceal(given)
+        return given
+
+    def concealed(self) -> "Settings":
+        return self.model_copy(update=conceal(self.model_dump(exclude={"scenario"})))
+
+    def is_own_planner(self, sut: PlannerSpec) -> bool:
+        return is_same_planner(apart_from_secrets(describe_planner(sut)), apart_from_secrets(self.sut))
+
     def sut_args_for(self, sut: PlannerSpec, given: Mapping[str, Any] | None) -> dict[str, Any]:
         """The settings for a planner that is tried on this run: the run's own go with the run's own planner."""
-        return (self.sut_args if is_same_planner(sut, self.sut) else {}) | dict(given or {})
+        return (self.sut_args if self.is_own_planner(sut) else {}) | dict(given or {})
+
+
+StoredSettings = Annotated[Settings, AfterValidator(Settings.concealed)]
 
 
 class Evaluation(BaseModel):
@@ -77,7 +98,7 @@ class Finding(BaseModel):
 class Fault(BaseModel):
     """Stored episodes in which the planner crashed, hung or answered nonsense, in the same way."""
 
-    sentence: str
+    sentence: MaskedText
     episodes: list[int]
     example: int  # the shortest
 
@@ -85,15 +106,15 @@ class Fault(BaseModel):
 class Summary(Tally):
     format: int = FORMAT
     partial: bool  # the run is still going, or was stopped early
-    stopped_by: str | None = None
-    settings: Settings
+    settings: StoredSettings  # before the texts that may repeat their secrets
+    stopped_by: MaskedText | None = None
     versions: dict[str, str]
     findings: list[Finding] = []
     faults: list[Fault] = []
     evaluation: Evaluation | None = None
     metrics: RunMetrics | None = None
     curves: dict[str, list[float]] = {}  # of training, by name
-    notes: dict[str, float | str] = {}  # what the method wants the user to know, by label
+    notes: dict[str, float | MaskedText] = {}  # what the method wants the user to know, by label
     caveats: list[str] = []  # doubts that the counts do not show, such as what a check had no budget for
 
     @computed_field  # type: ignore[prop-decorator]

@@ -16,6 +16,7 @@ from carla_ast.search.shrinking import SHRINKING_EPISODES, shrink_examples
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.run_folder import Run
 from carla_ast.support.plugins import load_plugin
+from carla_ast.support.secrets import resolve
 from carla_ast.support.strict import validated
 
 _EVALUATION_SHARE, _SHRINKING_SHARE = 0.17, 0.05  # of the budget, at most
@@ -31,13 +32,12 @@ class Campaign(Recorder):
         earlier: Run | None = None,
     ) -> None:
         method = load_plugin("method", settings.method)
-        self.method: Method = validated(method, settings.method_args, f"--method-arg for {settings.method}")
+        self.method: Method = validated(method, resolve(settings.method_args), f"--method-arg for {settings.method}")
         self._shrink = shrink and self.method.shrinks
         if settings.steps is not None and settings.steps < 2 * setup.world.horizon:
             raise InputError(f"--steps must be at least {2 * setup.world.horizon}, two episodes of this scenario.")
         super().__init__(setup, settings)
         self.job = Job(setup, self.meter, settings.seed, np.random.default_rng([settings.seed, 0]), policy)
-        self.policy: Policy | None = None
         self._evaluation: Evaluation | None = None
         if earlier:
             self._carry_on_from(earlier)
@@ -56,7 +56,7 @@ class Campaign(Recorder):
         for entry in earlier.entries.values():
             self.meter.archive.restore(entry)
         self.meter.tally.kinds = len(self.meter.archive.best[COLLISION])
-        # A kill between two files can leave episodes stored that the summary has not counted yet.
+        # In format 1, a kill between two files could leave episodes stored that the summary has not counted yet.
         self.meter.tally.episodes = max(self.meter.tally.episodes, max(earlier.entries, default=-1) + 1)
         self.reactions.add(earlier.records(earlier.entries.values()))
         self.job.rng = np.random.default_rng([self.settings.seed, 0, self.meter.tally.episodes])

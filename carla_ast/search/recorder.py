@@ -6,6 +6,7 @@ from importlib.metadata import version
 from types import TracebackType
 from typing import TypeVar
 
+from carla_ast.adversary.policy import Policy
 from carla_ast.execution.opening import open_runner
 from carla_ast.findings.grouping import FailureGroup, group_failures
 from carla_ast.findings.reactions import Reactions
@@ -15,6 +16,7 @@ from carla_ast.results.summary import Settings, Summary
 from carla_ast.search.faults import group_faults
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import Setup
+from carla_ast.support.secrets import resolve
 
 Own = TypeVar("Own", bound="Recorder")
 
@@ -24,8 +26,10 @@ class Recorder:
 
     def __init__(self, setup: Setup, settings: Settings) -> None:
         self.settings = settings
+        self.policy: Policy | None = None  # what has been learned
         seconds = settings.minutes and settings.minutes * 60
-        self.meter = Meter(setup.world, open_runner(setup, settings.workers, settings.ray), settings.steps, seconds)
+        ray = resolve(settings.ray)
+        self.meter = Meter(setup.world, open_runner(setup, settings.workers, ray), settings.steps, seconds)
         self.reactions, self._gauges = Reactions(setup.world), Gauges(setup.world)
         self.meter.observers.append(self._observe)
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from carla_ast.masking import known_secrets, remember
 from carla_ast.scenario.world import World
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.support.plugins import load_plugin
+from carla_ast.support.secrets import conceal, remember_environment, resolve, resolve_command
 from carla_ast.sut.hosted import IdleHosts
 from carla_ast.sut.loading import open_driver
-from carla_ast.sut.specs import PlannerSpec
+from carla_ast.sut.specs import PlannerSpec, command_of
 
 PLANNER_LOG = "planner.log"  # in a run's folder
 
@@ -19,14 +21,26 @@ PLANNER_LOG = "planner.log"  # in a run's folder
 class Setup:
     world: World
     sut: PlannerSpec
+    _secrets: frozenset[str] = field(init=False, repr=False)  # for a worker to mask
     sut_args: Mapping[str, Any] = field(default_factory=dict)
     simulator: str = "twin"
     simulator_args: Mapping[str, Any] = field(default_factory=dict)
     log: Path | None = None  # for what a planner in another process prints; else our standard error
     idle_hosts: IdleHosts | None = None  # where a Python planner's process is taken from, and left
 
+    def __post_init__(self) -> None:
+        """References to the environment are followed here, since a worker on another machine has its own."""
+        conceal([self.sut, self.sut_args, self.simulator_args])
+        remember_environment()
+        command = command_of(self.sut)
+        object.__setattr__(self, "sut", resolve(self.sut) if command is None else f"cmd:{resolve_command(command)}")
+        object.__setattr__(self, "sut_args", resolve(self.sut_args))
+        object.__setattr__(self, "simulator_args", resolve(self.simulator_args))
+        object.__setattr__(self, "_secrets", known_secrets())
+
     def open(self, isolated: bool = False) -> Simulator:
         """The caller closes it. With `isolated`, a user's Python planner runs in a process of its own."""
+        remember(*self._secrets - known_secrets())
         back_end = load_plugin("simulator", self.simulator)
         driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log, self.idle_hosts)
         try:

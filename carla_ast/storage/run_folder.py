@@ -1,6 +1,7 @@
 """A run in memory, and reading it from its folder."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +13,17 @@ from carla_ast.adversary.policy import Policy
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
 from carla_ast.errors import InputError
-from carla_ast.results.summary import FORMAT, Summary
-from carla_ast.scenario.files import STORED_NAME, read_scenario
+from carla_ast.results.summary import FORMAT, Settings, Summary
+from carla_ast.scenario.files import STORED_NAME, map_beside, read_scenario
 from carla_ast.scenario.world import World
+from carla_ast.storage.commits import Locate, read_whole
 from carla_ast.storage.migrations import migrate_episode, migrate_scenario, migrate_summary
 from carla_ast.storage.policy_file import POLICY_NAME, load_policy
 from carla_ast.storage.tables import from_tables, joined_records
 from carla_ast.support.strict import validated
 
 SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME = "summary.json", "episodes.parquet", "frames.parquet"
+MAP_NAME = map_beside(Path(STORED_NAME)).name
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,9 +33,15 @@ class Run:
     world: World
     entries: dict[int, Entry]  # the stored episodes, by number
     policy: Policy | None
+    _given: Settings | None = None
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r}, outcome={self.summary.outcome!r}, findings={len(self.summary.findings)})"
+
+    @property
+    def settings(self) -> Settings:
+        """To play it again with. Unlike the summary's, these may hold secrets, so they are never shown."""
+        return self._given or self.summary.settings
 
     @property
     def failures(self) -> list[Entry]:
@@ -52,11 +61,26 @@ def load_run(folder: str | Path | Run) -> Run:
     if isinstance(folder, Run):
         return folder
     folder = Path(folder).expanduser()
-    summary = load_summary(folder)
-    if not (folder / STORED_NAME).is_file():
-        raise InputError(f"The run in {folder} is damaged: {STORED_NAME} is missing.")
-    world = World(migrate_scenario(read_scenario(folder / STORED_NAME), summary.format))
-    episodes, frames = _read_table(folder / EPISODES_NAME), _read_table(folder / FRAMES_NAME)
+    worlds: dict[tuple[str, int], World] = {}  # a large map may take longer to read than there is between two saves
+
+    def read(locate: Locate) -> tuple[Summary, Settings, World, pa.Table, pa.Table, Policy | None]:
+        summary, settings = _read_summary(folder, locate(SUMMARY_NAME))
+        if not locate(STORED_NAME).is_file():
+            raise InputError(f"The run in {folder} is damaged: {STORED_NAME} is missing.")
+        scenario, map_written = migrate_scenario(read_scenario(locate(STORED_NAME)), summary.format), 0
+        if scenario.place and Path(scenario.place.map).name == MAP_NAME and locate(MAP_NAME).exists():
+            place = scenario.place.model_copy(update={"map": os.path.abspath(locate(MAP_NAME))})
+            scenario, map_written = scenario.model_copy(update={"place": place}), locate(MAP_NAME).stat().st_mtime_ns
+        if (key := (repr(scenario), map_written)) not in worlds:
+            worlds[key] = World(scenario)
+        episodes, frames = _read_table(locate(EPISODES_NAME)), _read_table(locate(FRAMES_NAME))
+        policy = load_policy(locate(POLICY_NAME)) if locate(POLICY_NAME).exists() else None
+        return summary, settings, worlds[key], episodes, frames, policy
+
+    try:
+        summary, settings, world, episodes, frames, policy = read_whole(folder, read)
+    except OSError as error:
+        raise InputError(f"Cannot read the run in {folder}: {error.strerror}.") from None
     try:
         entries = {
             entry.episode: entry for entry in from_tables(world, [*map(migrate_episode, episodes.to_pylist())], frames)
@@ -65,12 +89,15 @@ def load_run(folder: str | Path | Run) -> Run:
         raise InputError(f"The run in {folder} is damaged: its tables do not fit together ({error}).") from None
     if missing := {number for finding in summary.findings for number in finding.episodes} - entries.keys():
         raise InputError(f"The run in {folder} is damaged: {EPISODES_NAME} lacks episode {min(missing)}.")
-    policy = load_policy(folder) if (folder / POLICY_NAME).exists() else None
-    return Run(folder, summary, world, entries, policy)
+    return Run(folder, summary, world, entries, policy, settings)
 
 
 def load_summary(folder: Path) -> Summary:
-    path = folder / SUMMARY_NAME
+    return read_whole(folder, lambda locate: _read_summary(folder, locate(SUMMARY_NAME)))[0]
+
+
+def _read_summary(folder: Path, path: Path) -> tuple[Summary, Settings]:
+    """With the settings as they are stored, which in format 1 may hold secrets."""
     if not path.is_file():
         raise InputError(f"{folder} is not a run folder: it has no {SUMMARY_NAME}.")
     try:
@@ -81,7 +108,7 @@ def load_summary(folder: Path) -> Summary:
         raise InputError(f"{path} is damaged: {error}") from None
     if newer:
         raise InputError(f"{path} has format {fields['format']}, and this release reads up to {FORMAT}: upgrade it.")
-    return validated(Summary, fields, str(path))
+    return validated(Summary, fields, str(path)), validated(Settings, fields["settings"], str(path))
 
 
 def _read_table(path: Path) -> pa.Table:

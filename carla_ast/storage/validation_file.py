@@ -1,27 +1,28 @@
 """What came of playing a run's findings in CARLA.
 
 Each validation has a folder of its own, `validation/N`, so that a later one never costs an earlier one. The latest with
-the run's own planner is also the run's validation.json.
+the run's own planner is also the run's validation.json, unless it was cut short and the one before it was not.
 """
 
 import itertools
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-import pyarrow.parquet as pq
 from pydantic import BaseModel, computed_field, model_validator
 
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.errors import InputError
+from carla_ast.results.summary import MaskedText
 from carla_ast.scenario.files import store_scenario
 from carla_ast.scenario.world import World
+from carla_ast.storage.commits import Locate, read_whole
 from carla_ast.storage.migrations import migrate_attempt
-from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME
-from carla_ast.storage.run_writer import VALIDATION_NAME
-from carla_ast.storage.tables import to_tables
-from carla_ast.support.atomic import replacing
+from carla_ast.storage.result_folder import ResultFolder
+from carla_ast.storage.run_writer import REPORT_NAME, VALIDATION_NAME, VALIDATIONS_NAME, write_tables
+from carla_ast.support.secrets import conceal
 from carla_ast.support.strict import validated
 
 Mode = Literal["replay", "policy"]
@@ -52,7 +53,7 @@ class Check(BaseModel):
     mode: Mode
     twin_verdict: str | None  # of this planner against the same adversary: a verdict, or a rule that it broke
     attempts: list[Attempt] = []
-    blocked: str | None = None  # why its actors could not be spawned
+    blocked: MaskedText | None = None  # why its actors could not be spawned
     video: str | None = None  # relative to the run's folder
 
     @computed_field  # type: ignore[prop-decorator]
@@ -70,42 +71,60 @@ class Check(BaseModel):
 
 class Validation(BaseModel):
     partial: bool = True
-    stopped_by: str | None = None
+    stopped_by: MaskedText | None = None
     sut: str
     sut_args: dict[str, Any] = {}
     versions: dict[str, str] = {}  # of CARLA, by server
     folder: str = ""  # relative to the run's
     checks: list[Check] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _conceal(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return fields | conceal({name: fields[name] for name in ("sut", "sut_args") if name in fields})
+
 
 def load_validation(run_folder: str | Path) -> Validation | None:
-    path = Path(run_folder).expanduser() / VALIDATION_NAME
-    if not path.exists():
-        return None
-    try:
-        fields = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    return validated(Validation, fields, str(path))
+    def read(locate: Locate) -> Validation | None:
+        if not (path := locate(VALIDATION_NAME)).exists():
+            return None
+        try:
+            fields = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+        return validated(Validation, fields, str(path))
+
+    return read_whole(Path(run_folder).expanduser(), read)
 
 
 class ValidationWriter:
-    def __init__(self, run_folder: Path, world: World, is_runs_own: bool) -> None:
-        self._world = world
-        try:
-            names = (run_folder / "validation" / str(number) for number in itertools.count(1))
-            self.folder = next(name for name in names if not name.exists())
-            self.folder.mkdir(parents=True)
-            store_scenario(world.scenario, self.folder)
-        except OSError as error:
-            raise InputError(f"Cannot write to {run_folder}: {error.strerror}") from None
-        self._homes = [self.folder, run_folder] if is_runs_own else [self.folder]
+    def __init__(self, folder: ResultFolder, world: World, is_runs_own: bool) -> None:
+        self._folder, self._world, self._is_runs_own = folder, world, is_runs_own
+        names = (f"{VALIDATIONS_NAME}/{number}" for number in itertools.count(1))
+        self.name = next(name for name in names if not os.path.lexists(folder.path / name))
+        earlier = load_validation(folder.path) if is_runs_own else None
+        self._follows_whole_one = bool(earlier and not earlier.partial)
+        self._is_shown = False
+
+    def video_path(self, name: str) -> Path:
+        """After the first `save`."""
+        return self._folder.claim(f"{self.name}/{name}")
 
     def save(self, validation: Validation, entries: Sequence[Entry]) -> None:
-        episodes, frames = to_tables(self._world, entries)
-        for name, table in ((FRAMES_NAME, frames), (EPISODES_NAME, episodes)):
-            with replacing(self.folder / name) as draft:
-                pq.write_table(table, draft)
-        for home in self._homes if entries else self._homes[:1]:
-            with replacing(home / VALIDATION_NAME) as draft:
-                draft.write_text(validation.model_dump_json(indent=1), encoding="utf-8")
+        text = validation.model_dump_json(indent=1)
+        with self._folder.saving() as draft:
+            (draft / self.name).mkdir(parents=True)
+            store_scenario(self._world.scenario, draft / self.name)
+            write_tables(self._world, entries, draft / self.name)
+            (draft / self.name / VALIDATION_NAME).write_text(text, encoding="utf-8")
+            if self._is_runs_own and entries and not (validation.partial and self._follows_whole_one):
+                (draft / VALIDATION_NAME).write_text(text, encoding="utf-8")
+                self._is_shown = True
+
+    def save_report(self, write: Callable[[Path], None]) -> None:
+        """If this validation has become the run's."""
+        if self._is_shown:
+            with self._folder.saving() as draft:
+                write(draft / REPORT_NAME)

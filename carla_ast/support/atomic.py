@@ -11,7 +11,7 @@ from carla_ast.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a name to write to, with the same suffix, which takes the place of `path` once it is complete."""
-    draft = path.with_name(f".draft-{path.name}")
+    draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
     try:
         try:
             yield draft
@@ -20,6 +20,13 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}") from None
+
+
+def make_folder_for(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path.parent}: {error.strerror}") from None
 
 
 def write_together(files: Mapping[Path, bytes]) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from carla_ast.errors import InputError
+from carla_ast.masking import masked_stream
 from carla_ast.sut.decider import Hung, Killed, Lost
 
 _CHUNK = 1 << 16
@@ -129,7 +130,7 @@ class Child:
     def _keep_log(self) -> None:
         assert self._process.stderr
         with self._process.stderr as stream:
-            while written := stream.read(_CHUNK):
+            for written in masked_stream(iter(lambda: stream.read(_CHUNK), b"")):
                 self._tail = (self._tail + written)[-_TAIL_BYTES:]
                 append_to_log(self._log, written)
 
