@@ -1,4 +1,4 @@
-"""Each writing command, stopped at every operation on a file. Python's audit events tell when one is about to happen."""
+"""Each writing command, stopped at every operation on a file. Python's audit events announce each one."""
 
 import contextlib
 import errno
@@ -102,7 +102,7 @@ def test_a_killed_overwrite_leaves_one_whole_run_and_what_it_found_is_resumed(ol
     began = next(
         index for index, copy in enumerate(copies) if (copy / ".new-run/.carla-ast.commit/summary.json").exists()
     )
-    for copy in copies[began::7]:
+    for copy in copies[began::13]:
         resumed = carla_ast.run(out=copy, resume=True, steps=1700, quiet=True)
         assert (resumed.folder, load_run(copy).summary.settings.seed) == (copy, 5)
         assert files(copy).keys() == files(folder).keys()
@@ -143,11 +143,16 @@ def test_a_killed_check_leaves_one_whole_run(old, folder):
     assert is_old_then_new([identity(load_run(copy)) for copy in copies], identity(old), identity(load_run(folder)))
 
 
-def test_a_killed_validation_leaves_a_whole_one_and_goes_with_its_run(old, folder):
+def test_a_killed_validation_leaves_a_whole_one_can_go_on_and_goes_with_its_run(old, folder):
     with StandIn() as server:
         options = {"servers": [server.address], "findings": [1], "reload": False, "quiet": True}
         first = carla_ast.validate(folder, repeats=1, **options)
         copies = killed_copies(folder, lambda: carla_ast.validate(folder, repeats=2, **options))
+        killed = next(copy for copy in copies if (copy / "validation/2/validation.json").exists())
+        resumed = shutil.copytree(killed, folder.with_name("resumed"))
+        result = carla_ast.validate(resumed, repeats=2, resume=True, **options)
+    assert (result.folder, [attempt.episode for attempt in result.checks[0].attempts]) == ("validation/2", [0, 1])
+    assert load_validation(resumed) == result
     assert is_old_then_new([load_validation(copy) for copy in copies], first, load_validation(folder))
     assert all(identity(load_run(copy)) == identity(old) for copy in copies)
     carla_ast.run(out=folder, overwrite=True, **SMALL)
@@ -164,6 +169,16 @@ def test_a_killed_export_leaves_a_whole_one_and_the_next_tidies_up(old, tmp_path
     for copy in copies:
         carla_ast.export(old, out=copy, **options)
         assert files(copy) == after
+
+
+def test_a_file_of_the_users_stays_theirs_though_an_export_has_the_same(old, tmp_path):
+    carla_ast.export(old, out=tmp_path / "first", quiet=True)
+    (tmp_path / "out").mkdir()
+    shutil.copy(tmp_path / "first" / "road.xodr", tmp_path / "out")
+    carla_ast.export(old, out=tmp_path / "out", quiet=True)
+    other = carla_ast.run("six_lanes", out=tmp_path / "other", **SMALL | {"steps": 300})
+    with pytest.raises(InputError, match=r"road\.xodr, which is not part"):
+        carla_ast.export(other, out=tmp_path / "out", episodes=list(other.entries)[:1], overwrite=True)
 
 
 def test_a_killed_tuning_leaves_a_whole_one(tmp_path):

@@ -1,10 +1,10 @@
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -16,9 +16,19 @@ from carla_ast.adversary.replay import replay_trials
 from carla_ast.judging.judge import judge
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
-from carla_ast.storage.run_writer import RunWriter
 
 SMALL = {"sut": "late", "method": "random", "steps": 3000, "quiet": True}
+FORMAT_1 = Path(__file__).parent / "stored_runs" / "format-1"
+TALKER = """
+from carla_ast import Control
+
+class Talker:
+    def __init__(self, word="hello"):
+        print(word, flush=True)
+
+    def step(self, obs):
+        return Control()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +42,12 @@ def folder(finished, tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name not in (".lock", ".new-run")}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file() and path.name[0] != "."}
 
 
 def test_the_files_hold_what_the_format_promises(finished):
     summary = json.loads((finished.folder / "summary.json").read_text())
-    assert (summary["format"], summary["partial"], summary["settings"]["steps"]) == (1, False, 3000)
+    assert (summary["format"], summary["partial"], summary["settings"]["steps"]) == (2, False, 3000)
     assert summary["episodes"] > summary["collisions"] == sum(summary["verdicts"].values())
     episodes = pq.read_table(finished.folder / "episodes.parquet").to_pylist()
     assert len({row["kind"] for row in episodes if row["verdict"] == "avoidable"}) == summary["kinds"] > 0
@@ -56,7 +66,9 @@ def test_a_loaded_run_is_the_one_written_and_replays_exactly(finished):
     loaded = load_run(finished.folder)
     assert (loaded.summary, loaded.world.scenario) == (finished.summary, finished.world.scenario)
     assert list(loaded.entries) == list(finished.entries)
-    replayed = play(Setup(loaded.world, "late").open(), replay_trials(loaded.records(loaded.entries.values())))
+    replayed = play(
+        Setup(loaded.world, "late").open(), replay_trials(loaded.world, loaded.records(loaded.entries.values()))
+    )
     for row, (number, entry) in enumerate(finished.entries.items()):
         np.testing.assert_equal(tuple(loaded.entries[number].record), tuple(entry.record))
         np.testing.assert_array_equal(replayed.frames(row), entry.record.frames(0))
@@ -98,7 +110,6 @@ class Interrupted:
     ],
 )
 def test_a_run_that_comes_to_nothing_replaces_nothing(folder, settings, error):
-    (folder / "planner.log").write_text("of the old run")
     before = contents(folder)
     with pytest.raises(error):
         carla_ast.run(out=folder, overwrite=True, **SMALL | settings)
@@ -107,21 +118,18 @@ def test_a_run_that_comes_to_nothing_replaces_nothing(folder, settings, error):
 
 
 def test_a_run_that_finds_nothing_replaces_all_of_the_old_one(folder):
-    for name in ("planner.log", "policy.safetensors", "validation.json"):
+    for name in ("policy.safetensors", "validation.json"):
         (folder / name).write_text("of the old run")
     run = carla_ast.run(out=folder, overwrite=True, **SMALL | {"sut": "sound"})
     assert (run.folder, load_run(folder).summary.settings.sut) == (folder, "sound")
     left = {"summary.json", "episodes.parquet", "frames.parquet", "scenario.yaml", "report.html", "paths.png"}
-    assert {path.name for path in folder.iterdir()} - {".lock"} == left
+    assert {path.name for path in folder.glob("[!.]*")} == left
+    assert not (folder / ".new-run").exists()
 
 
-def test_an_export_that_cannot_be_written_whole_replaces_nothing(finished, tmp_path):
-    carla_ast.export(finished, out=tmp_path, all_failures=True, quiet=True)
-    before = contents(tmp_path)
-    (tmp_path / ".draft-index.json").symlink_to(tmp_path / "no such folder" / "file")
-    with pytest.raises(InputError, match=r"Cannot write.*index\.json"):
-        carla_ast.export(finished, out=tmp_path, overwrite=True, quiet=True)
-    assert contents(tmp_path) == before
+def test_a_comparison_makes_its_folder(folder, tmp_path):
+    carla_ast.compare(folder, folder, out=tmp_path / "reports" / "today" / "c.html", quiet=True)
+    assert "late" in (tmp_path / "reports" / "today" / "c.html").read_text(encoding="utf-8")
 
 
 def test_a_comparison_replaces_only_a_web_page(folder):
@@ -129,28 +137,94 @@ def test_a_comparison_replaces_only_a_web_page(folder):
         carla_ast.compare(folder, folder, out=folder / "summary.json")
 
 
-def test_a_tuning_that_stops_early_replaces_nothing(tmp_path):
+def test_a_tuning_that_stops_early_replaces_nothing_and_can_go_on(tmp_path):
     class Tiring:
+        rested = False
+
         def step(self, obs):
-            if (tmp_path / ".new-tuning.json").exists():
+            if (tmp_path / "a" / ".new-tuning" / "tuning.json").exists() and not Tiring.rested:
                 raise KeyboardInterrupt
             return carla_ast.Control()
 
-    (tmp_path / "tuning.json").write_text("the old one")
-    settings = {"method": "mutation", "ranges": {"batch": (2, 8)}, "trials": 2, "seeds": 1, "steps": 300}
+    settings = {"method": "mutation", "ranges": {"batch": (2, 8)}, "trials": 3, "seeds": 1, "steps": 300, "quiet": True}
+    carla_ast.tune("crosswalk", "late", out=tmp_path / "a", **settings)
+    before = contents(tmp_path / "a")
     with pytest.raises(KeyboardInterrupt):
-        carla_ast.tune("crosswalk", Tiring, out=tmp_path, overwrite=True, quiet=True, **settings)
-    assert (tmp_path / "tuning.json").read_text() == "the old one"
-    carla_ast.tune("crosswalk", "late", out=tmp_path, overwrite=True, quiet=True, **settings)
-    assert [len(json.loads(text)["trials"]) for text in contents(tmp_path).values()] == [2]
+        carla_ast.tune("crosswalk", Tiring, out=tmp_path / "a", overwrite=True, **settings)
+    assert contents(tmp_path / "a") == before
+    Tiring.rested = True
+    with pytest.raises(InputError, match="steps differs"):
+        carla_ast.tune("crosswalk", Tiring, out=tmp_path / "a", resume=True, **settings | {"steps": 400})
+    carla_ast.tune("crosswalk", Tiring, out=tmp_path / "a", resume=True, **settings)
+    carla_ast.tune("crosswalk", Tiring, out=tmp_path / "b", **settings)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert [path.name for path in (tmp_path / "a").iterdir()] == ["tuning.json"]
 
 
-@pytest.mark.parametrize("name", ["scenario.yaml", "scenario-map.xodr", "report.html"])
-def test_a_users_file_is_not_replaced_by_one_of_the_run(tmp_path, name):
+@pytest.mark.parametrize("name", ["scenario.yaml", "scenario-map.xodr", "report.html", "summary.json"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_users_file_is_not_replaced_by_one_of_the_run(tmp_path, name, overwrite):
     (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match=name):
-        carla_ast.run(out=tmp_path, **SMALL)
-    assert contents(tmp_path) == {name: b"mine"}
+        carla_ast.run(out=tmp_path, overwrite=overwrite, **SMALL)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "mine"}
+
+
+def test_the_users_log_and_folders_outlast_a_run_and_its_replacement(tmp_path):
+    mine = {"planner.log": "mine", "validation/1/notes.txt": "mine", ".lock": "mine", "talker.py": TALKER}
+    for name, text in mine.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    talker = SMALL | {"sut": f"{tmp_path}/talker.py:Talker", "steps": 300, "out": tmp_path}
+    carla_ast.run(**talker, sut_args={"word": "first"})
+    carla_ast.run(**talker, sut_args={"word": "second"}, overwrite=True)
+    assert set((tmp_path / "planner-2.log").read_text().split()) == {"second"}
+    carla_ast.run(out=tmp_path, overwrite=True, **SMALL)
+    assert not (tmp_path / "planner-2.log").exists()
+    assert {name: (tmp_path / name).read_text() for name in mine} == mine
+
+
+def test_a_run_of_format_1_is_replaced_with_its_log_and_its_validations(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+    shutil.copytree(FORMAT_1, folder / "validation" / "1", ignore=shutil.ignore_patterns("summary.json"))
+    for name in ("planner.log", "validation.json", "validation/1/validation.json", "validation/1/episode-3-replay.mp4"):
+        (folder / name).write_text("of the old run")
+    carla_ast.run(out=folder, overwrite=True, **SMALL)
+    assert not {"planner.log", "validation", "validation.json"} & {path.name for path in folder.iterdir()}
+
+
+def test_a_manifest_cannot_reach_outside_its_folder(folder, tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    (folder / "link").symlink_to(tmp_path)
+    (folder / "planner.log").symlink_to(tmp_path / "thesis.txt")
+    (tmp_path / "talker.py").write_text(TALKER)
+    names = ["summary.json", "planner.log", "../thesis.txt", str(tmp_path / "thesis.txt"), "link/thesis.txt"]
+    (folder / ".carla-ast.json").write_text(json.dumps({"run": names}))
+    carla_ast.run(out=folder, overwrite=True, **SMALL | {"sut": f"{tmp_path}/talker.py:Talker", "steps": 300})
+    assert (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+def test_a_refused_run_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError, match="Unknown planner"):
+        carla_ast.run(out=tmp_path / "runs" / "today", **SMALL | {"sut": "misspelt"})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_check_holds_its_folder_while_the_planner_starts(finished, tmp_path):
+    refusals = []
+
+    class SlowStart:
+        def __init__(self):
+            if not refusals:
+                with pytest.raises(InputError, match="Another command is writing") as refusal:
+                    carla_ast.run(out=tmp_path, **SMALL)
+                refusals.append(refusal)
+
+        def step(self, obs):
+            return carla_ast.Control()
+
+    carla_ast.check(finished, SlowStart, out=tmp_path, quiet=True)
+    assert (len(refusals), load_run(tmp_path).summary.settings.method) == (1, "check")
 
 
 @pytest.mark.parametrize("name", ["summary.json", "scenario.yaml", "episodes.parquet", "frames.parquet"])
@@ -181,28 +255,9 @@ def test_a_table_that_lost_rows_is_noticed(folder, name):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "summary.json").write_text('{"format": 2, "all else": "differs"}')
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    (folder / "summary.json").write_text('{"format": 3, "all else": "differs"}')
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
         load_run(folder)
-
-
-def test_the_folder_opens_after_every_single_write(finished, tmp_path, monkeypatch):
-    """The second save drops one failure that the first one's summary names, and adds another."""
-    writer, replace, opened = RunWriter(tmp_path, finished.world, None), os.replace, []
-
-    def save(entry):
-        finding = finished.summary.findings[0].model_copy(update={"episodes": [entry.episode]})
-        writer.save(finished.summary.model_copy(update={"findings": [finding], "partial": True}), [entry])
-
-    def replace_and_open(draft, path):
-        replace(draft, path)
-        opened.append(list(load_run(tmp_path).entries))
-
-    first, second = finished.failures[:2]
-    save(first)
-    monkeypatch.setattr("os.replace", replace_and_open)
-    save(second)
-    assert (opened[0], opened[-1]) == ([first.episode], [second.episode])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -220,7 +275,7 @@ def test_a_stopped_run_keeps_what_it_found_and_can_go_on(tmp_path, stop):
             while not (summary.exists() and (kinds := json.loads(summary.read_bytes())["kinds"])):
                 assert process.poll() is None
                 time.sleep(0.02)
-            with pytest.raises(InputError, match="Another run is writing"):
+            with pytest.raises(InputError, match="Another command is writing"):
                 carla_ast.run(out=tmp_path, overwrite=True, **SMALL)
             process.send_signal(signal.Signals[stop])
             output = process.communicate(timeout=120)[0].decode()
@@ -228,7 +283,7 @@ def test_a_stopped_run_keeps_what_it_found_and_can_go_on(tmp_path, stop):
             process.kill()
     stopped = load_run(tmp_path)
     assert stopped.summary.partial
-    assert len({entry.kind for entry in stopped.failures}) >= stopped.summary.kinds >= kinds
+    assert len({entry.kind for entry in stopped.collisions}) >= stopped.summary.kinds >= kinds
     if stop != "SIGKILL":
         assert (process.returncode, "partial" in output, "Traceback" in output) == (130, True, False)
 

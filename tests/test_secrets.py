@@ -33,7 +33,7 @@ class Leaky:
             pathlib.Path(mark).write_text(api_key)
 
     def step(self, obs):
-        if self.key and obs.time > 2 and obs.ego.speed > 12:
+        if self.key and obs.time > 1 and obs.actors and obs.actors[0].s - obs.ego.s < 15:
             raise ValueError(f"key {self.key!r} was refused")
         return Control()
 """
@@ -65,6 +65,7 @@ def edit_settings(folder, **changes):
     "setting",
     [
         *({name: SECRET} for name in ("api_key", "apiKey", "X-API-KEY", "token", "db_password", "client_secret2")),
+        *({name: SECRET} for name in ("API_KEY_STAGING", "auth_header", "token_for_maps", "mapKey", "secret_value")),
         {"service": {"headers": {"Authorization": SECRET}}},
         {"credentials": {"first": SECRET}},
         {"argv": ["--token", SECRET]},
@@ -100,6 +101,7 @@ def test_a_secret_becomes_a_reference_that_gives_it_back(setting, monkeypatch):
     [
         {"max_tokens": 100000, "key_file": "keys/mine.pem", "sort_key": "distance", "two_pass": True, "key": "left"},
         {"url": "http://example.org:8000/v1?model=large", "scenario_token": "ab12cd34ef"},
+        {"token_budget": 1000000, "password_file": "mine.txt", "pass_side": "either", "auth_mode": "anonymous"},
         "auth:MyPlanner",
         "cmd:ssh me@example.org docker run -i planner:v1@sha256:0123 --key ./mine.pem --no-auth --verbose",
         "cmd:sh -c './planner --token $MY_TOKEN'",
@@ -152,21 +154,21 @@ def test_no_command_stores_or_prints_a_secret(sut, tmp_path, capfd, monkeypatch)
 
 def test_a_reference_is_followed_by_resume_check_and_replay(sut, tmp_path, monkeypatch, cli):
     mark = tmp_path / "mark"
-    monkeypatch.setenv("FLEET", "first-value")
+    monkeypatch.setenv("FLEET", "first-v4lue")
     with pytest.raises(PlannerError):
         carla_ast.run(sut=sut, out=tmp_path / "run", sut_args={"api_key": "{env:FLEET}", "mark": str(mark)}, **SMALL)
-    monkeypatch.setenv("FLEET", "second-value")
+    monkeypatch.setenv("FLEET", "second-v4lue")
     with pytest.raises(PlannerError):
         carla_ast.run(out=tmp_path / "run", resume=True, quiet=True)
-    assert mark.read_text() == "second-value"
-    monkeypatch.setenv("FLEET", "third-value")
+    assert mark.read_text() == "second-v4lue"
+    monkeypatch.setenv("FLEET", "third-v4lue")
     carla_ast.check(tmp_path / "run", sut, quiet=True)
-    assert mark.read_text() == "third-value"
-    monkeypatch.setenv("FLEET", "fourth-value")
+    assert mark.read_text() == "third-v4lue"
+    monkeypatch.setenv("FLEET", "fourth-v4lue")
     replayed = cli("replay", "run", "--episode", load_run(tmp_path / "run").summary.faults[0].example)
-    assert (mark.read_text(), replayed.returncode) == ("fourth-value", 3)
+    assert (mark.read_text(), replayed.returncode) == ("fourth-v4lue", 3)
     assert "connecting with ***" in replayed.stdout
-    assert "-value" not in replayed.stdout + replayed.stderr + all_text(tmp_path / "run")
+    assert "-v4lue" not in replayed.stdout + replayed.stderr + all_text(tmp_path / "run")
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ def command(
     ] = None,
     reload: Annotated[bool, Option(help="Reload the world before each attempt: slower, but repeatable.")] = True,
     timeout: Timeout = 20.0,
+    resume: Annotated[bool, Option("--resume", help="Go on with a validation that was cut short.")] = False,
     trust: Trust = False,
 ) -> None:
     """Play a run's findings in CARLA, and say which of them happen there too."""
@@ -41,5 +42,6 @@ def command(
         video=view,
         reload=reload,
         timeout=timeout,
+        resume=resume,
         trust=trust,
     )

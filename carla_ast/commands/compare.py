@@ -50,7 +50,7 @@ def compare(*folders: str | Path | Run, out: str | Path | None = None, quiet: bo
 def _open(folder: str | Path | Run) -> tuple[Path | None, list[Run]]:
     if not isinstance(folder, Run):
         path = Path(folder).expanduser()
-        inner = sorted(path.glob(f"*/{SUMMARY_NAME}"))
+        inner = sorted(path.glob(f"[!.]*/{SUMMARY_NAME}"))
         if inner and not (path / SUMMARY_NAME).exists():
             return path, [load_run(summary.parent) for summary in inner]
     return None, [load_run(folder)]

@@ -53,7 +53,7 @@ def _read_tuning(folder: Path) -> Tuning | None:
         return None
 
 
-_TUNING = ResultKind("tuning", (TUNING_NAME,), lambda folder: [TUNING_NAME] if _read_tuning(folder) else [])
+_TUNING = ResultKind("tuning", (TUNING_NAME,), lambda at: [TUNING_NAME] if _read_tuning(at) else [], lists_itself=True)
 
 
 class _TuningPlan(Strict):

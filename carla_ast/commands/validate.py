@@ -52,6 +52,7 @@ def validate(
     video: Literal["chase", "top"] | None = None,
     reload: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
+    resume: bool = False,
     trust: bool = False,
     quiet: bool = False,
 ) -> Validation:
@@ -59,7 +60,7 @@ def validate(
 
     `findings` picks some by number, and `all_failures` plays all their stored failures, not only each one's example.
     The planner is the run's unless `sut` is given. The result is stored in the run's folder, also if it is cut short.
-    `trust` agrees to start what a run that another user made names.
+    `resume` goes on with one that was. `trust` agrees to start what a run that another user made names.
     """
     addresses = chosen_servers(host, port, servers)
     if not 1 <= repeats <= MOST_REPEATS:
@@ -77,10 +78,11 @@ def validate(
             world = World(CarlaSimulator.fit(run.world.scenario, sut, **arguments), run.world.road)
             setup = Setup(world, sut, sut_args, "carla", arguments)
             cases = replay_cases(run, failures, world, same_planner) + policy_cases(run, failures, setup)
-            writer = ValidationWriter(folder, world, same_planner)
+            result.checks, writer = [case.check for case in cases], ValidationWriter(folder, world, same_planner)
+            entries = writer.resume(result) if resume else []
             with contextlib.closing(Servers(setup)) as pool:
                 result.versions = {str(each.link.address): each.link.version for each in pool.simulators}
-                _Session(run, world, result, writer, video).conduct(pool, cases, repeats, quiet)
+                _Session(run, world, result, entries, writer, video).conduct(pool, cases, repeats, quiet)
     result.partial = False
     if not quiet:
         _print(run, result)
@@ -105,16 +107,23 @@ def _failures_to_play(run: Run, numbers: Sequence[int] | None, all_failures: boo
 class _Session:
     """Plays the attempts, and keeps each one as soon as any server has finished it."""
 
-    def __init__(self, run: Run, world: World, result: Validation, writer: ValidationWriter, video: str | None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        world: World,
+        result: Validation,
+        entries: list[Entry],
+        writer: ValidationWriter,
+        video: str | None,
+    ) -> None:
         self.run, self.world, self.result, self.video = run, world, result, video
         self.writer, result.folder = writer, writer.name
-        self.entries: list[Entry] = []
+        self.entries = entries
         self.lock = threading.Lock()
         self.next_save = 0.0
 
     def conduct(self, pool: Servers, cases: list[PlannedCheck], repeats: int, quiet: bool) -> None:
-        self.result.checks = [case.check for case in cases]
-        jobs = [(case, repeat) for case in cases for repeat in range(repeats)]
+        jobs = [(case, repeat) for case in cases for repeat in range(len(case.check.attempts), repeats)]
         console = plain_console(stderr=True)
         hidden = quiet or not console.is_terminal
         try:

@@ -20,7 +20,7 @@ def _recognise_export(folder: Path) -> list[str]:
         return []
 
 
-EXPORT = ResultKind("export", (INDEX_NAME,), _recognise_export)
+EXPORT = ResultKind("export", (INDEX_NAME,), _recognise_export, lists_itself=True)
 
 
 def write_export(folder: ResultFolder, files: dict[str, bytes], overwrite: bool) -> None:

@@ -21,7 +21,7 @@ PLANNER_LOG = "planner.log"  # in a run's folder
 class Setup:
     world: World
     sut: PlannerSpec
-    _secrets: frozenset[str] = field(init=False, repr=False)  # for a worker to mask
+    secrets: frozenset[str] = field(default=frozenset(), repr=False, kw_only=True)  # for a worker to mask
     sut_args: Mapping[str, Any] = field(default_factory=dict)
     simulator: str = "twin"
     simulator_args: Mapping[str, Any] = field(default_factory=dict)
@@ -30,17 +30,17 @@ class Setup:
 
     def __post_init__(self) -> None:
         """References to the environment are followed here, since a worker on another machine has its own."""
-        conceal([self.sut, self.sut_args, self.simulator_args])
+        conceal([self.sut, self.sut_args, self.simulator_args])  # for the secrets that it learns
         remember_environment()
         command = command_of(self.sut)
         object.__setattr__(self, "sut", resolve(self.sut) if command is None else f"cmd:{resolve_command(command)}")
         object.__setattr__(self, "sut_args", resolve(self.sut_args))
         object.__setattr__(self, "simulator_args", resolve(self.simulator_args))
-        object.__setattr__(self, "_secrets", known_secrets())
+        object.__setattr__(self, "secrets", self.secrets | known_secrets())
 
     def open(self, isolated: bool = False) -> Simulator:
         """The caller closes it. With `isolated`, a user's Python planner runs in a process of its own."""
-        remember(*self._secrets - known_secrets())
+        remember(*self.secrets - known_secrets())
         back_end = load_plugin("simulator", self.simulator)
         driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log, self.idle_hosts)
         try:

@@ -14,6 +14,7 @@ from carla_ast.adversary.policy import Policy
 from carla_ast.errors import InputError
 from carla_ast.judging.kinds import KINDS
 from carla_ast.state import Array
+from carla_ast.storage.commits import read_whole
 from carla_ast.support.atomic import replacing
 
 POLICY_NAME = "policy.safetensors"
@@ -30,7 +31,10 @@ def save_policy(policy: Policy, path: Path) -> None:
 def load_policy(path: str | Path) -> Policy:
     """From its file, or from the run folder that holds it."""
     path = Path(path).expanduser()
-    path = path / POLICY_NAME if path.is_dir() else path
+    return read_whole(path, lambda locate: _read_policy(locate(POLICY_NAME))) if path.is_dir() else _read_policy(path)
+
+
+def _read_policy(path: Path) -> Policy:
     try:
         tensors = load_file(path)
         if not all(np.isfinite(tensor).all() for tensor in tensors.values()):

@@ -28,6 +28,7 @@ class ResultKind:
     name: str
     files: tuple[str, ...]  # the names that it needs for itself; every result has the first
     recognise: Callable[[Path], Iterable[str]] = lambda _: ()  # its files, in a folder that has no manifest of them
+    lists_itself: bool = False  # so its manifest can go when the command ends, if `recognise` tells the same
 
 
 class ResultFolder:
@@ -46,16 +47,14 @@ class ResultFolder:
                 raise InputError(f"--out {self.path} is a file; give a folder.")
             made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
             self.path.mkdir(parents=True, exist_ok=True)
-            had_lock = (self.path / _LOCK_NAME).exists()
-            lock = filelock.FileLock(self.path / _LOCK_NAME, thread_local=False)  # freed if the process dies
-            try:
-                exits.enter_context(lock.acquire(blocking=False))
-            except filelock.Timeout:
-                raise InputError(
-                    f"Another command is writing to {self.path}. Wait for it, or give another --out."
-                ) from None
+            exits.enter_context(self._locked())
             settle(self.path)
-            exits.callback(self._tidy, made, had_lock)
+            exits.callback(self._tidy, made)
+            if self.successor.is_symlink():
+                raise InputError(f"{self.successor} is a link, which carla-ast never makes. Remove it.")
+            if self.successor.exists():
+                with ResultFolder(self.successor, self._kind):  # settles it, and is refused if it is in use
+                    pass
             self._exits = exits.pop_all()
         return self
 
@@ -95,8 +94,6 @@ class ResultFolder:
         self.working._remove_own_files()
 
     def go_on_in_successor(self) -> None:
-        if self.successor.is_symlink():
-            raise InputError(f"{self.successor} is a link, which carla-ast never makes. Remove it.")
         self.working = self._exits.enter_context(ResultFolder(self.successor, self._kind))
 
     def refuse_others(self, names: Iterable[str]) -> None:
@@ -141,6 +138,20 @@ class ResultFolder:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(working.path / name, copy)
 
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The system frees the lock if the process dies."""
+        path = self.path / _LOCK_NAME
+        busy = InputError(f"Another command is writing to {self.path}. Wait for it, or give another --out.")
+        try:
+            held = filelock.FileLock(path, thread_local=False).acquire(blocking=False)
+        except filelock.Timeout:
+            raise busy from None
+        with held:
+            if not path.exists():  # the command before has removed it just now, so this lock would exclude nobody
+                raise busy
+            yield
+
     def _commit(self, written: list[str], removals: set[str]) -> None:
         self.refuse_others(written)
         own = self.own_files()
@@ -178,22 +189,23 @@ class ResultFolder:
             if self.working is not self and not self.successor.exists():  # the new attempt wrote nothing
                 aside.rename(self.successor)
 
-        with ResultFolder(self.successor, self._kind), self._explaining():
+        with self._explaining():
             self.successor.rename(aside)
         self._exits.callback(take_back)
 
-    def _tidy(self, made: list[Path], had_lock: bool) -> None:
+    def _tidy(self, made: list[Path]) -> None:
         with contextlib.suppress(OSError, InputError):  # whatever is left is the next writer's to settle
             settle(self.path)
-            claims, self._claims, working, self.working = self._claims, set(), self.working, self
+            claims, self._claims = self._claims, set()
             if claims - self.own_files():
                 with self.saving():
                     pass
-            self.working = working
-            if not self._manifest():
+            listed = self._manifest()
+            if self._kind.lists_itself and {*listed.get(self._kind.name, ())} == {*self._kind.recognise(self.path)}:
+                listed.pop(self._kind.name, None)
+            if not listed:
                 (self.path / MANIFEST_NAME).unlink(missing_ok=True)
-                if not had_lock:
-                    (self.path / _LOCK_NAME).unlink(missing_ok=True)
+                (self.path / _LOCK_NAME).unlink(missing_ok=True)
                 for folder in made:
                     folder.rmdir()
 

@@ -81,15 +81,22 @@ def load_run(folder: str | Path | Run) -> Run:
         summary, settings, world, episodes, frames, policy = read_whole(folder, read)
     except OSError as error:
         raise InputError(f"Cannot read the run in {folder}: {error.strerror}.") from None
-    try:
-        entries = {
-            entry.episode: entry for entry in from_tables(world, [*map(migrate_episode, episodes.to_pylist())], frames)
-        }
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"The run in {folder} is damaged: its tables do not fit together ({error}).") from None
+    entries = {entry.episode: entry for entry in _entries(folder, world, episodes, frames)}
     if missing := {number for finding in summary.findings for number in finding.episodes} - entries.keys():
         raise InputError(f"The run in {folder} is damaged: {EPISODES_NAME} lacks episode {min(missing)}.")
     return Run(folder, summary, world, entries, policy, settings)
+
+
+def load_entries(folder: Path, world: World) -> list[Entry]:
+    """From the two tables alone, in a folder that nobody is writing to."""
+    return _entries(folder, world, _read_table(folder / EPISODES_NAME), _read_table(folder / FRAMES_NAME))
+
+
+def _entries(folder: Path, world: World, episodes: pa.Table, frames: pa.Table) -> list[Entry]:
+    try:
+        return from_tables(world, [*map(migrate_episode, episodes.to_pylist())], frames)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The run in {folder} is damaged: its tables do not fit together ({error}).") from None
 
 
 def load_summary(folder: Path) -> Summary:

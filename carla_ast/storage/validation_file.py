@@ -21,8 +21,9 @@ from carla_ast.scenario.world import World
 from carla_ast.storage.commits import Locate, read_whole
 from carla_ast.storage.migrations import migrate_attempt
 from carla_ast.storage.result_folder import ResultFolder
+from carla_ast.storage.run_folder import load_entries
 from carla_ast.storage.run_writer import REPORT_NAME, VALIDATION_NAME, VALIDATIONS_NAME, write_tables
-from carla_ast.support.secrets import conceal
+from carla_ast.support.secrets import apart_from_secrets, conceal
 from carla_ast.support.strict import validated
 
 Mode = Literal["replay", "policy"]
@@ -99,6 +100,10 @@ def load_validation(run_folder: str | Path) -> Validation | None:
     return read_whole(Path(run_folder).expanduser(), read)
 
 
+def _subject(check: Check) -> tuple[int | None, int, Mode]:
+    return check.finding, check.episode, check.mode
+
+
 class ValidationWriter:
     def __init__(self, folder: ResultFolder, world: World, is_runs_own: bool) -> None:
         self._folder, self._world, self._is_runs_own = folder, world, is_runs_own
@@ -107,6 +112,21 @@ class ValidationWriter:
         earlier = load_validation(folder.path) if is_runs_own else None
         self._follows_whole_one = bool(earlier and not earlier.partial)
         self._is_shown = False
+
+    def resume(self, validation: Validation) -> list[Entry]:
+        """Go on with the latest validation: its attempts join the planned checks. Returns their episodes."""
+        self.name = f"{VALIDATIONS_NAME}/{int(Path(self.name).name) - 1}"
+        place = self._folder.path / self.name
+        if not (earlier := load_validation(place)) or not earlier.partial:
+            raise InputError(f"The run in {self._folder.path} has no unfinished validation. Start without --resume.")
+        planned = {_subject(check): check for check in validation.checks}
+        played = [check for check in earlier.checks if check.attempts]
+        was, now = (apart_from_secrets([each.sut, each.sut_args]) for each in (earlier, validation))
+        if was != now or any(_subject(check) not in planned for check in played):
+            raise InputError(f"--resume needs the planner and the findings that the validation in {place} had.")
+        for check in played:
+            planned[_subject(check)].attempts, planned[_subject(check)].video = check.attempts, check.video
+        return load_entries(place, self._world)
 
     def video_path(self, name: str) -> Path:
         """After the first `save`."""

@@ -10,17 +10,22 @@ from carla_ast.errors import InputError
 from carla_ast.masking import LOGIN, MASK, remember
 
 _REFERENCE = re.compile(r"\{env:([A-Za-z_][A-Za-z0-9_]*)\}")
+_SHELL_REFERENCE = re.compile(r"\$\(|^\$\{?[A-Z_][A-Z0-9_]*\}?$")
 _PREFIX = "CARLA_AST_SECRET_"
 
-# A name is judged by its last word, so that api_key is a secret and key_file is not.
-_SURE_ENDINGS = ("password", "passwd", "passphrase", "secret", "secrets", "credential", "credentials", "apikey")
-_SURE_WORDS = {"pwd", "pw", "authorization", "cookie", "passwords", "creds"}
-_LIKELY_WORDS = {"key", "keys", "token", "tokens", "pass", "auth", "bearer", "sig", "signature", "pat", "jwt", "pin"}
-_LIKELY_ENDINGS = ("token", "accesskey", "secretkey", "privatekey", "authkey", "licensekey")
-_HARMLESS_FIRST_WORDS = {"sort", "cache", "map", "group", "public", "scenario", "scene", "sample", "max", "low", "high"}
-_SHORTEST_LIKELY, _SHORTEST_IN_ENVIRONMENT = 6, 8
+# Of the words in a setting's name. A likely one counts only at its end, since key_frame and pass_side are no secrets.
+_SURE_WORD = re.compile(r"(passw(or)?d|passphrase|secret|credential|api_?key)s?(_|$)|(^|_)(pwd?|authorization|cookie)$")
+_LIKELY_WORD = re.compile(
+    r"(^|_)(keys?|pass|bearer|sig|signature|pat|jwt|pin|creds|(access|private|auth|licen[cs]e)_?key(_.*)?)$"
+    r"|token(s?$|_)|(^|_)auth(_|$)"
+)
+_ABOUT_A_SECRET = re.compile(r"_(file|path|dir|name|url|type|mode|method|env|var|count|size|length|limit|budget)$")
+_HARMLESS_START = re.compile(r"(sort|cache|public|scenario|scene|sample|max|low|high)_")
+_SHORTEST_LIKELY, _SHORTEST_ANYWHERE = 6, 8
 
-_VALUE = r"""(?:(?:Bearer|Basic|Token)\s+)?(?P<secret>(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'"%s]+)"""
+_SCHEME = r"(?:(?:Bearer|Basic|Token)\s+)?"  # of an Authorization header
+_VALUE = _SCHEME + r"""(?P<secret>(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'"%s]+)"""
+_ISSUERS = "sk-|gh[pos]_|github_pat_|glpat-|xox[bp]-|AKIA|AIza|eyJ"  # how well-known keys begin
 _PATTERNS = [  # each with the name for a secret that has none of its own
     (LOGIN, "password"),
     (re.compile(r"""https?://(?P<secret>[^\s/:@'"]+)@"""), "login"),
@@ -28,12 +33,9 @@ _PATTERNS = [  # each with the name for a secret that has none of its own
     (re.compile(r"[?&;#](?P<name>[\w.-]+)=" + _VALUE % "&#;"), ""),
     (re.compile(r"""(?<![\w.?&;#-])(?P<name>[\w.-]+)=['"]?""" + _VALUE % ""), ""),
     (re.compile(r"""(?<![^\s'"])(?P<name>--?[\w.-]+)\s+['"]?(?!--)""" + _VALUE % ""), ""),
-    (re.compile(r"""(?<![^'"={])(?P<name>[\w-]+)['"]?:\s*['"]?(?!//)""" + _VALUE % ",}"), ""),
+    (re.compile(r"""(?!^\w+:\w+$)(?<![^'"={])(?P<name>[\w-]+)['"]?:\s*['"]?(?!//)""" + _VALUE % ",}"), ""),
     (re.compile(r"\bBearer\s+(?P<secret>[\w.~+/=-]{8,})"), "token"),
-    (
-        re.compile(r"(?<![\w/.-])(?P<secret>(?:sk-|gh[pos]_|github_pat_|glpat-|xox[bp]-|AKIA|AIza|eyJ)[\w.-]{16,})"),
-        "key",
-    ),
+    (re.compile(rf"(?<![\w/.-])(?P<secret>(?:{_ISSUERS})[\w.-]{{16,}})"), "key"),
     (re.compile(r"\b(?P<secret>hf_[A-Za-z0-9]{30,})"), "token"),
 ]
 
@@ -43,20 +45,19 @@ def conceal(value: Any) -> Any:
     taken = dict.fromkeys(references_in(value), "")
 
     def refer(name: str, secret: str) -> str:
-        remember(secret, *secret.split()[-1:])
-        variable = first = _PREFIX + "_".join(_words(name)).upper()
+        remember(secret, re.sub(f"^{_SCHEME}", "", secret))
+        variable = first = _PREFIX + _snake_case(name).upper()
         while taken.setdefault(variable, secret) != secret:
             variable = f"{first}_{len(taken)}"
         return f"{{env:{variable}}}"
 
-    return _conceal(value, "", refer)
+    # One that a shell has put in can be found again where it came from. One that was found may be repeated elsewhere.
+    return _refer_to(_conceal(_refer_to(value, _secret_environment()), "", refer), taken)
 
 
 def resolve(value: Any) -> Any:
     """The same settings as their user needs them: with the value of each variable that they refer to."""
-    if isinstance(value, str):
-        return _REFERENCE.sub(lambda reference: _variable(reference[1]), value)
-    return _with_each(value, lambda _, each: resolve(each))
+    return _with_each_text(value, lambda text: _REFERENCE.sub(lambda reference: _variable(reference[1]), text))
 
 
 def resolve_command(command: str) -> str:
@@ -74,18 +75,33 @@ def references_in(value: Any) -> list[str]:
 
 def apart_from_secrets(value: Any) -> Any:
     """What is equal for two settings that differ only in their secrets, or in how those were given."""
-
-    def blank(each: Any) -> Any:
-        return _REFERENCE.sub(MASK, each) if isinstance(each, str) else _with_each(each, lambda _, one: blank(one))
-
-    return blank(conceal(value))
+    return _with_each_text(conceal(value), lambda text: _REFERENCE.sub(MASK, text))
 
 
 def remember_environment() -> None:
     """A planner inherits the environment, and may repeat a secret that it read there."""
-    for name, value in os.environ.items():
-        if len(value) >= _SHORTEST_IN_ENVIRONMENT and not os.path.isabs(value) and _is_secret(name, value):
-            remember(value)
+    remember(*_secret_environment().values())
+
+
+def _secret_environment() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if len(value) >= _SHORTEST_ANYWHERE and name.isidentifier() and _is_secret(name, value)
+    }
+
+
+def _refer_to(value: Any, secrets: Mapping[str, str]) -> Any:
+    """`secrets` are by the name of their variable."""
+
+    def replace(text: str) -> str:
+        for variable, secret in secrets.items():
+            if len(secret) >= _SHORTEST_ANYWHERE and secret in text:
+                remember(secret)
+                text = re.sub(rf"(?<![\w.-]){re.escape(secret)}(?![\w.-])", f"{{env:{variable}}}", text)
+        return text
+
+    return _with_each_text(value, replace)
 
 
 def _variable(name: str) -> str:
@@ -105,13 +121,17 @@ def _with_each(value: Any, change: Callable[[Any, Any], Any]) -> Any:
     return value
 
 
+def _with_each_text(value: Any, change: Callable[[str], str]) -> Any:
+    return change(value) if isinstance(value, str) else _with_each(value, lambda _, each: _with_each_text(each, change))
+
+
 def _conceal(value: Any, name: str, refer: Callable[[str, str], str]) -> Any:
     def inside(key: Any, each: Any) -> Any:
         if isinstance(value, Mapping):
             return _conceal(each, f"{key}_{name}" if _is_secret(name, repr(value)) else str(key), refer)
         flag = value[key - 1] if key else None
         is_named = isinstance(flag, str) and (flag.startswith("-") or len(value) == 2) and _is_secret(flag, str(each))
-        return _conceal(each, flag if is_named else name, refer)
+        return _conceal(each, str(flag) if is_named else name, refer)
 
     if type(value) in (str, int) and _is_secret(name, str(value)):
         return refer(name, str(value))
@@ -123,26 +143,25 @@ def _conceal_text(text: str, refer: Callable[[str, str], str]) -> str:
         position = 0
         while found := pattern.search(text, position):
             name, secret, position = usual_name or found["name"], found["secret"], found.start("secret")
-            if _is_literal(secret) if usual_name else _is_secret(name, secret):
+            if not _SHELL_REFERENCE.search(secret) and (
+                _is_literal(secret) if usual_name else _is_secret(name, secret)
+            ):
                 reference = refer(name, secret)
                 text = text[:position] + reference + text[found.end("secret") :]
                 position += len(reference)
     return text
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+def _snake_case(name: str) -> str:
+    return "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
 
 
 def _is_literal(value: str) -> bool:
-    """Not a reference of ours or of a shell's, which says where the secret is and must stay readable."""
-    return bool(value) and not re.search(r"env:\w+\}|\$\(|^\$\{?[A-Z_][A-Z0-9_]*\}?$|^[.~]/", value)
+    """Not a reference or a path, which only says where the secret is."""
+    return bool(value) and not re.search(r"\{env:|env:\w+\}|^[.~]/", value) and not os.path.exists(value)
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if not (words := _words(name)) or not _is_literal(value):
-        return False
-    if words[-1] in _SURE_WORDS or "".join(words).endswith(_SURE_ENDINGS):
-        return True
-    likely = words[-1] in _LIKELY_WORDS or words[-1].endswith(_LIKELY_ENDINGS)
-    return likely and words[0] not in _HARMLESS_FIRST_WORDS and len(value) >= _SHORTEST_LIKELY
+    name = _snake_case(name)
+    likely = _LIKELY_WORD.search(name) and not _HARMLESS_START.match(name) and len(value) >= _SHORTEST_LIKELY
+    return bool(likely or _SURE_WORD.search(name)) and not _ABOUT_A_SECRET.search(name) and _is_literal(value)
