@@ -116,6 +116,10 @@ def test_a_secret_that_the_shell_put_in_is_stored_as_its_variable(monkeypatch):
     assert conceal(f"cmd:./planner {SECRET}") == "cmd:./planner {env:FLEET_TOKEN}"
 
 
+def test_a_reference_does_not_hide_a_secret_beside_it():
+    assert SECRET not in str(conceal({"credentials": {"first": "{env:FIRST}", "second": SECRET}}))
+
+
 def test_a_variable_stays_one_word_of_a_command(monkeypatch):
     monkeypatch.setenv("PHRASE", "it's; two")
     printed = subprocess.check_output(resolve_command("printf '[%s]' --x={env:PHRASE}"), shell=True, text=True)

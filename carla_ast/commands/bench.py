@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from carla_ast.errors import InputError
+from carla_ast.reporting.terminal import print_what_was_kept
 from carla_ast.storage.result_folder import ResultFolder, ResultKind
 
 # The module of each. One named `planners` would hide the tests' own from the scripts beside it.
@@ -19,7 +20,8 @@ def bench(name: str, *, out: str | Path | None = None, quick: bool = False, **op
     # The default folder is ours alone, so its files are known without a manifest.
     kind = ResultKind(f"{name}-benchmark", module.FILES, lambda _: () if out else module.FILES)
     with ResultFolder(out or f"runs/bench-{name}{'-quick' * quick}", kind) as folder:
-        folder.begin(overwrite=True, advice="", has_found=lambda _: False)
+        folder.begin(overwrite=True)
         results = getattr(module, f"bench_{name}")(folder, quick, **options)
         folder.finish()
+    print_what_was_kept(folder)
     return results

@@ -75,7 +75,7 @@ def check(
         caveats.append("The run itself was inconclusive, so it sets no standard. Give --steps to search afresh.")
     with ResultFolder(out, RUN) if out else nullcontext() as folder:
         if folder:
-            begin_run(folder, overwrite, "--overwrite")
+            begin_run(folder, overwrite)
         with Recorder(setup, settings) as recorder, progress_bar(recorder.meter, quiet):
             retrial = Retrial(run, setup, recorder, thorough=all_failures or probes is not None)
             result = _conduct(retrial, recorder, folder, probes, caveats, unchecked)

@@ -79,7 +79,9 @@ class ResultFolder:
             names |= needed if names & needed else set()
         return {name for name in names if is_inside(self.path, name) and (self.path / name).is_file()}
 
-    def begin(self, overwrite: bool, advice: str, has_found: Callable[[Path], bool] = lambda _: True) -> None:
+    def begin(
+        self, overwrite: bool, advice: str = "--overwrite", has_found: Callable[[Path], bool] = lambda _: True
+    ) -> None:
         """Start a new result. One that an earlier attempt left in the successor is set aside if it `has_found` any."""
         unfinished = (self.successor / self._kind.files[0]).exists()
         self.refuse_others(self._kind.files)

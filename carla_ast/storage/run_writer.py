@@ -44,7 +44,7 @@ def _recognise_run(folder: Path) -> list[str]:
 RUN = ResultKind("run", _RUN_FILES, _recognise_run)
 
 
-def begin_run(folder: ResultFolder, overwrite: bool, advice: str) -> None:
+def begin_run(folder: ResultFolder, overwrite: bool, advice: str = "--overwrite") -> None:
     def has_found(successor: Path) -> bool:
         with contextlib.suppress(InputError):
             return bool(load_summary(successor).findings)

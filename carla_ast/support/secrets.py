@@ -128,7 +128,7 @@ def _with_each_text(value: Any, change: Callable[[str], str]) -> Any:
 def _conceal(value: Any, name: str, refer: Callable[[str, str], str]) -> Any:
     def inside(key: Any, each: Any) -> Any:
         if isinstance(value, Mapping):
-            return _conceal(each, f"{key}_{name}" if _is_secret(name, repr(value)) else str(key), refer)
+            return _conceal(each, f"{key}_{name}" if _is_secret(name, MASK * _SHORTEST_LIKELY) else str(key), refer)
         flag = value[key - 1] if key else None
         is_named = isinstance(flag, str) and (flag.startswith("-") or len(value) == 2) and _is_secret(flag, str(each))
         return _conceal(each, str(flag) if is_named else name, refer)
