@@ -204,6 +204,13 @@ def test_a_manifest_cannot_reach_outside_its_folder(folder, tmp_path):
     assert (tmp_path / "thesis.txt").read_text() == "mine"
 
 
+def test_a_manifest_that_outlives_its_run_claims_nothing(tmp_path):
+    (tmp_path / ".carla-ast.json").write_text(json.dumps({"run": ["summary.json", "planner.log"]}))
+    (tmp_path / "planner.log").write_text("mine")
+    carla_ast.run(out=tmp_path, **SMALL)
+    assert (tmp_path / "planner.log").read_text() == "mine"
+
+
 def test_a_refused_run_leaves_no_folder(tmp_path):
     with pytest.raises(InputError, match="Unknown planner"):
         carla_ast.run(out=tmp_path / "runs" / "today", **SMALL | {"sut": "misspelt"})

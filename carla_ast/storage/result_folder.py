@@ -70,13 +70,14 @@ class ResultFolder:
         return not self.own_files().isdisjoint(self._kind.files)
 
     def own_files(self) -> set[str]:
-        listed, needed = self._manifest().get(self._kind.name), set(self._kind.files)
-        if listed and self._kind.files[0] in listed and (self.path / self._kind.files[0]).exists():
-            names = {*listed, *needed}
-        else:
-            names = {*listed} - needed if listed else set()
-            names |= set(self._kind.recognise(self.path))
-            names |= needed if names & needed else set()
+        index, needed = self._kind.files[0], set(self._kind.files)
+        listed = set(self._manifest().get(self._kind.name, ()))
+        if index in listed and (self.path / index).exists():
+            names = listed | needed
+        elif recognised := set(self._kind.recognise(self.path)):
+            names = listed | needed | recognised
+        else:  # a manifest that has outlived its result says nothing about the files that are there now
+            names = set() if index in listed else listed - needed
         return {name for name in names if is_inside(self.path, name) and (self.path / name).is_file()}
 
     def begin(
