@@ -30,11 +30,15 @@ def remember(*secrets: str) -> None:
         _known |= {spelling for spelling in spellings if len(spelling.strip()) >= _SHORTEST}
 
 
-def mask(text: str) -> str:
-    secrets = sorted(_known, key=len, reverse=True)
-    for secret in secrets:
+def _mask_whole(text: str) -> str:
+    for secret in sorted(_known, key=len, reverse=True):
         text = text.replace(secret, MASK)
-    for secret in secrets:
+    return text
+
+
+def mask(text: str) -> str:
+    text = _mask_whole(text)
+    for secret in _known:
         head, tail = secret[:_HEAD], secret[_HEAD:]
         first, *others = text.split(head)
         text = MASK.join([first, *(other[_shared_start(other, tail) :] for other in others)])
@@ -54,19 +58,16 @@ def mask_logins(text: str) -> str:
     return LOGIN.sub(hide, mask(text))
 
 
-def masked_stream(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def masked_stream(chunks: Iterable[str]) -> Iterator[str]:
     """An end that may be the start of a secret waits for the next chunk."""
-    waiting = b""
+    waiting = ""
     for chunk in chunks:
-        waiting += chunk
-        secrets = [secret.encode(errors="replace") for secret in _known]
-        for secret in sorted(secrets, key=len, reverse=True):
-            waiting = waiting.replace(secret, MASK.encode())
-        begun = (size for secret in secrets for size in range(1, len(secret)) if waiting.endswith(secret[:size]))
+        waiting = _mask_whole(waiting + chunk)
+        begun = (size for secret in _known for size in range(1, len(secret)) if waiting.endswith(secret[:size]))
         ready = len(waiting) - max(begun, default=0)
-        yield waiting[:ready]
+        yield mask(waiting[:ready])
         waiting = waiting[ready:]
-    yield mask(waiting.decode(errors="replace")).encode()
+    yield mask(waiting)
 
 
 class _MaskedText:

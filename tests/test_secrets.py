@@ -128,9 +128,9 @@ def test_a_variable_stays_one_word_of_a_command(monkeypatch):
 
 def test_a_secret_is_masked_when_it_is_split_cut_short_or_escaped():
     remember(SECRET, "back\\slash/9")
-    line = f"a {SECRET} b Zq".encode()
+    line = f"a {SECRET} b Zq"
     for cut in range(len(line)):
-        assert b"".join(masked_stream([line[:cut], line[cut:]])) == b"a *** b Zq"
+        assert "".join(masked_stream([line[:cut], line[cut:]])) == "a *** b Zq"
     assert mask(f"{SECRET[:13]}... 'back\\\\slash/9' back%5Cslash%2F9") == "***... '***' ***"
 
 
@@ -154,6 +154,13 @@ def test_no_command_stores_or_prints_a_secret(sut, tmp_path, capfd, monkeypatch)
         carla_ast.run(out=out / "run", resume=True)
     with pytest.raises(PlannerError, match="was refused"):
         carla_ast.run(out=out / "run", resume=True, steps=1800, quiet=True, **given)
+
+
+def test_a_command_that_answers_with_its_secret_leaves_it_nowhere(tmp_path):
+    with pytest.raises(PlannerError, match=r"token=\*\*\*") as failure:
+        carla_ast.run(sut=f"cmd:echo --token={SECRET}", out=tmp_path, **SMALL)
+    assert SECRET not in str(failure.value) + all_text(tmp_path)
+    assert "token=***" in (tmp_path / "planner.log").read_text()
 
 
 def test_a_reference_is_followed_by_resume_check_and_replay(sut, tmp_path, monkeypatch, cli):

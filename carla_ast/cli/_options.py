@@ -25,9 +25,15 @@ def parse_settings(option: str, pairs: list[str] | None) -> dict[str, Any] | Non
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not key or not equals:
             raise InputError(f"{option} takes KEY=VALUE, not {pair!r}.")
+        if key in settings:
+            raise InputError(f"{option} {key} is given twice.")
         try:
             # Left as text, Python's spelling `False` would count as true.
             settings[key] = json.loads(text.lower() if text.lower() in ("true", "false") else text)
         except ValueError:
             settings[key] = text
+    try:
+        json.dumps(settings, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{option} takes text in UTF-8, and was given other bytes.") from None
     return settings

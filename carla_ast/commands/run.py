@@ -76,9 +76,10 @@ def run(
         raise InputError("Give --resume or --overwrite, not both.")
     with ResultFolder(out, RUN) as folder:
         earlier = _run_to_resume(folder, quiet) if resume else None
-        if scenario is None:
-            scenario = earlier.world.scenario if earlier else DEFAULT_SCENARIO
-        chosen = load_scenario(scenario)
+        if earlier and scenario is None:
+            chosen = earlier.world.scenario  # as it is, though this release might refuse it from a user
+        else:
+            chosen = load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
         settings = _resumed_settings(earlier, given, trust) if earlier else _new_settings(chosen.name, given)
         if not earlier:
             begin_run(folder, overwrite, "--resume, --overwrite")

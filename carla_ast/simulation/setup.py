@@ -10,7 +10,6 @@ from carla_ast.scenario.world import World
 from carla_ast.simulation.simulator import Simulator
 from carla_ast.support.plugins import load_plugin
 from carla_ast.support.secrets import conceal, remember_environment, resolve, resolve_command
-from carla_ast.sut.hosted import IdleHosts
 from carla_ast.sut.loading import open_driver
 from carla_ast.sut.specs import PlannerSpec, command_of
 
@@ -26,7 +25,6 @@ class Setup:
     simulator: str = "twin"
     simulator_args: Mapping[str, Any] = field(default_factory=dict)
     log: Path | None = None  # for what a planner in another process prints; else our standard error
-    idle_hosts: IdleHosts | None = None  # where a Python planner's process is taken from, and left
 
     def __post_init__(self) -> None:
         """References to the environment are followed here, since a worker on another machine has its own."""
@@ -42,7 +40,7 @@ class Setup:
         """The caller closes it. With `isolated`, a user's Python planner runs in a process of its own."""
         remember(*self.secrets - known_secrets())
         back_end = load_plugin("simulator", self.simulator)
-        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log, self.idle_hosts)
+        driver = open_driver(self.sut, self.sut_args, self.world, isolated, self.log)
         try:
             return back_end(self.world, driver, **self.simulator_args)
         except BaseException:
