@@ -163,6 +163,14 @@ def test_a_command_that_answers_with_its_secret_leaves_it_nowhere(tmp_path):
     assert "token=***" in (tmp_path / "planner.log").read_text()
 
 
+@pytest.mark.parametrize("command", ["doctor", "ncap"])
+def test_commands_without_a_folder_follow_references_and_mask_them(command, monkeypatch):
+    monkeypatch.setenv("FLEET", f"for-{command}")
+    with pytest.raises(PlannerError, match=r"cmd:echo \*\*\* failed") as failure:
+        getattr(carla_ast, command)("cmd:echo {env:FLEET}")
+    assert f"for-{command}" not in str(failure.value)
+
+
 def test_a_reference_is_followed_by_resume_check_and_replay(sut, tmp_path, monkeypatch, cli):
     mark = tmp_path / "mark"
     monkeypatch.setenv("FLEET", "first-v4lue")

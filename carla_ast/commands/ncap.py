@@ -16,6 +16,7 @@ from carla_ast.reporting.terminal import plain_console
 from carla_ast.scenario.files import load_scenario, shipped_scenarios
 from carla_ast.scenario.protocols import fixed_test
 from carla_ast.scenario.world import World
+from carla_ast.simulation.setup import resolved_planner
 from carla_ast.simulation.trials import Trials, play
 from carla_ast.simulation.twin import Twin
 from carla_ast.support.units import KMH
@@ -37,7 +38,8 @@ class NcapResult:
 
 def ncap(sut: PlannerSpec, *, sut_args: Mapping[str, Any] | None = None, quiet: bool = False) -> list[NcapResult]:
     """Play each fixed test once in the twin."""
-    scenarios, arguments = map(load_scenario, shipped_scenarios().values()), sut_args or {}
+    sut, arguments = resolved_planner(sut, sut_args or {})
+    scenarios = map(load_scenario, shipped_scenarios().values())
     tests = [(one, speed) for one in scenarios if one.protocol for speed in one.protocol.speeds_kph]
     timeout = None if isinstance(sut, str) else START_PATIENCE * step_timeout(arguments)
     with closing(_drivers(sut, arguments, (World(fixed_test(*test)) for test in tests))) as drivers, watching(timeout):

@@ -16,6 +16,14 @@ from carla_ast.sut.specs import PlannerSpec, command_of
 PLANNER_LOG = "planner.log"  # in a run's folder
 
 
+def resolved_planner(sut: PlannerSpec, arguments: Mapping[str, Any]) -> tuple[PlannerSpec, Mapping[str, Any]]:
+    """As it is to be started. Its secrets, and those of the environment that it inherits, are masked from now on."""
+    conceal([sut, arguments])
+    remember_environment()
+    command = command_of(sut)
+    return resolve(sut) if command is None else f"cmd:{resolve_command(command)}", resolve(arguments)
+
+
 @dataclass(frozen=True)
 class Setup:
     world: World
@@ -28,11 +36,10 @@ class Setup:
 
     def __post_init__(self) -> None:
         """References to the environment are followed here, since a worker on another machine has its own."""
-        conceal([self.sut, self.sut_args, self.simulator_args])  # for the secrets that it learns
-        remember_environment()
-        command = command_of(self.sut)
-        object.__setattr__(self, "sut", resolve(self.sut) if command is None else f"cmd:{resolve_command(command)}")
-        object.__setattr__(self, "sut_args", resolve(self.sut_args))
+        conceal(self.simulator_args)  # for the secrets that it learns
+        sut, sut_args = resolved_planner(self.sut, self.sut_args)
+        object.__setattr__(self, "sut", sut)
+        object.__setattr__(self, "sut_args", sut_args)
         object.__setattr__(self, "simulator_args", resolve(self.simulator_args))
         object.__setattr__(self, "secrets", self.secrets | known_secrets())
 
