@@ -61,18 +61,18 @@ def load_run(folder: str | Path | Run) -> Run:
     if isinstance(folder, Run):
         return folder
     folder = Path(folder).expanduser()
-    worlds: dict[tuple[str, int], World] = {}  # a large map may take longer to read than there is between two saves
+    worlds: dict[tuple[str, int, int], World] = {}  # a large map may take longer to read than a save lasts
 
     def read(locate: Locate) -> tuple[Summary, Settings, World, pa.Table, pa.Table, Policy | None]:
         summary, settings = _read_summary(folder, locate(SUMMARY_NAME))
         if not locate(STORED_NAME).is_file():
             raise InputError(f"The run in {folder} is damaged: {STORED_NAME} is missing.")
-        scenario, map_written = migrate_scenario(read_scenario(locate(STORED_NAME)), summary.format), 0
+        scenario, map_written = read_scenario(locate(STORED_NAME)), 0
         if scenario.place and Path(scenario.place.map).name == MAP_NAME and locate(MAP_NAME).exists():
             place = scenario.place.model_copy(update={"map": os.path.abspath(locate(MAP_NAME))})
             scenario, map_written = scenario.model_copy(update={"place": place}), locate(MAP_NAME).stat().st_mtime_ns
-        if (key := (repr(scenario), map_written)) not in worlds:
-            worlds[key] = World(scenario)
+        if (key := (repr(scenario), map_written, summary.format)) not in worlds:
+            worlds[key] = World(migrate_scenario(scenario, summary.format))
         episodes, frames = _read_table(locate(EPISODES_NAME)), _read_table(locate(FRAMES_NAME))
         policy = load_policy(locate(POLICY_NAME)) if locate(POLICY_NAME).exists() else None
         return summary, settings, worlds[key], episodes, frames, policy
