@@ -2,7 +2,6 @@
 
 import json
 import statistics
-from pathlib import Path
 
 import numpy as np
 from rich.progress import track
@@ -16,9 +15,10 @@ from carla_ast.scenario.world import World
 from carla_ast.search.method import Job
 from carla_ast.search.recorder import Recorder
 from carla_ast.simulation.setup import Setup
-from carla_ast.support.atomic import replacing
+from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.support.plugins import load_plugin
 
+FILES = ("rules.json",)
 PLANTED = {  # by rule: the planner, and the scenario
     "collision": ("late", "crosswalk"),
     "blind_speed": ("fast_past_parked", "ncap_cpnco_50"),
@@ -32,7 +32,7 @@ PLANTED = {  # by rule: the planner, and the scenario
 SEARCHED = 20_000  # a default run searches for longer than this before it trains its policy
 
 
-def bench_rules(out: Path, quick: bool) -> dict[str, list[int | None]]:
+def bench_rules(out: ResultFolder, quick: bool) -> dict[str, list[int | None]]:
     """By rule, the steps on each seed; None where it was not broken."""
     seeds, console = range(1, 2 if quick else 11), plain_console()
     steps = {
@@ -44,9 +44,9 @@ def bench_rules(out: Path, quick: bool) -> dict[str, list[int | None]]:
         found = [one for one in each if one is not None]
         figures = [f"{statistics.median(found):,.0f}", f"{max(found):,}"] if found else []
         table.add_row(rule, PLANTED[rule][0], f"{len(found)} of {len(each)}", *figures)
-    with replacing(out / "rules.json") as draft:
-        draft.write_text(json.dumps(steps, indent=1), encoding="utf-8")
-    console.print(table, f"\nSaved in {out}")
+    with out.saving() as draft:
+        (draft / FILES[0]).write_text(json.dumps(steps, indent=1), encoding="utf-8")
+    console.print(table, f"\nSaved in {out.path}")
     return steps
 
 

@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 from carla_ast.errors import CarlaAstError, InputError
+from carla_ast.masking import mask_standard_streams
 from carla_ast.support.text import visible
 
 
@@ -50,6 +51,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill saves and cleans up as Ctrl-C does
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ³, or the letters of a user's names
+    mask_standard_streams()
     try:
         build_app()(prog_name="carla-ast")
     except CarlaAstError as error:

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from carla_ast.masking import masked_stream
 from carla_ast.support.text import visible
 
 HEADER = struct.Struct("!Q")  # the length of the pickle that follows
@@ -150,6 +151,7 @@ class Child:
     def _listen(self, echo: Callable[[str], None]) -> None:
         assert self._process.stderr
         with self._process.stderr as stream:
-            for text in codecs.iterdecode(iter(lambda: stream.read(_CHUNK), b""), "utf-8", "surrogateescape"):
+            texts = codecs.iterdecode(iter(lambda: stream.read(_CHUNK), b""), "utf-8", "surrogateescape")
+            for text in masked_stream(texts):
                 self._tail = (self._tail + text)[-_TAIL:]
                 echo(text)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from carla_ast.errors import InputError, PlannerError
+from carla_ast.masking import mask
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
 from carla_ast.support.child import Child, ChildHung, ChildLost
@@ -96,7 +97,7 @@ class ProcessDriver(Driver):
             self._child.wait(_DUMP_SECONDS)
         self._child.close(grace=0.0)
         if self._log:
-            append_to_log(self._log, f"[carla-ast] {cause}\n")
+            append_to_log(self._log, f"[carla-ast] {mask(cause)}\n")
         tail = [line for line in self._child.last_words.splitlines() if not line.startswith(_OUR_LINES)]
         return kind("\n".join([*tail[-_TAIL_LINES:], cause]))
 
