@@ -5,6 +5,7 @@ from typer import Option
 
 import carla_ast
 from carla_ast.cli._options import SUT_HELP, SutArgs, Trust, parse_settings
+from carla_ast.errors import InputError
 
 
 def command(
@@ -38,6 +39,8 @@ def command(
 ) -> None:
     """Search a planner for collisions that a careful driver would have avoided, and for other broken rules."""
     simulator_settings = parse_settings("--simulator-arg", simulator_args)
+    if servers and "server" in (simulator_settings or {}):
+        raise InputError("The server is given twice, with --server and with --simulator-arg server=. Keep one.")
     if servers:
         simulator, simulator_settings = simulator or "carla", (simulator_settings or {}) | {"server": servers}
     carla_ast.run(
