@@ -97,7 +97,7 @@ def esmini(maps: list[Path], folder: Path) -> None:
     worst, lateness = [], []
     for label, scenario in [*((name, carla_ast.load_scenario(name)) for name in shipped_scenarios()), *places(maps)]:
         run = search(scenario, "late", folder, method="mutation")
-        entries = run.failures[:: max(1, len(run.failures) // FAILURES_PLAYED)][:FAILURES_PLAYED]
+        entries = run.collisions[:: max(1, len(run.collisions) // FAILURES_PLAYED)][:FAILURES_PLAYED]
         options = {"episodes": [entry.episode for entry in entries], "replay_ego": True, "overwrite": True}
         for entry, file in zip(
             entries, carla_ast.export(run, out=folder / "export", quiet=True, **options), strict=True

@@ -33,7 +33,7 @@ class RunMetrics(BaseModel):
     time_until_collision: Annotated[Spread | None, Field(title="Time until collision (s)")]
     peak_deceleration: Annotated[Spread | None, Field(title="Peak deceleration (m/s²)")]
     lateral_variance: Annotated[Spread | None, Field(title="Variance of lateral deviation (m²)")]
-    rule_violations: Annotated[Spread | None, Field(title="Rules broken")]
+    rule_violations: Annotated[Spread | None, Field(title="Road markings ignored")]
     attack_success: Annotated[Spread | None, Field(title=f"Attack success rate (over {SUCCESS_WINDOW} episodes)")]
     novelty: Annotated[Spread | None, Field(title="Novelty (m)")]
 
