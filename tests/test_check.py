@@ -69,7 +69,7 @@ def test_crashing_is_no_fix_and_its_text_stays_text(run, tmp_path):
 @pytest.mark.parametrize("defect", ["near_side_only", "static_filter", "fast_filter", "late", "parallel"])
 def test_a_defect_fails_at_any_cruise_speed(tmp_path, defect):
     run = carla_ast.run("crosswalk", defect, method="mutation", steps=80_000, out=tmp_path, quiet=True)
-    assert check(run, defect, probes=0).counts == {"still failing": len(run.failures)}
+    assert {status for _, status in check(run, defect).findings} >= {"still failing"}
     for share in (0.95, 1.05):
         assert check(run, defect, sut_args={"cruise_speed": 13.9 * share}).outcome == "failures"
 

@@ -140,7 +140,8 @@ def test_every_option_and_function_that_is_mentioned_exists(page):
             assert {alias.name for alias in node.names} <= set(dir(carla_ast))
 
 
-OTHERS_OPTIONS = {"--docker", "--gpu", "--reloadWorld", "--traj_filter"}  # of launch/carla and of the two players
+# Of launch/carla, of the two players and of a user's planner.
+OTHERS_OPTIONS = {"--docker", "--gpu", "--reloadWorld", "--traj_filter", "--api-key"}
 
 
 def named_command(arguments):

@@ -9,7 +9,7 @@ import carla_ast
 from carla_ast.adversary.replay import Replay
 from carla_ast.agents.paper.behaviour_trees import BehaviourTrees
 from carla_ast.agents.paper.buffer import SortedBuffer, UnsortedBuffer, return_ratios
-from carla_ast.agents.paper.plans import Leg, encode, scripted_plans
+from carla_ast.agents.paper.plans import PlanLeg, encode, scripted_plans
 from carla_ast.agents.paper.reward import PaperReward
 from carla_ast.episodes import Ending
 from carla_ast.errors import InputError
@@ -107,9 +107,9 @@ def test_the_unsorted_buffer_keeps_the_newest():
 
 def test_a_tree_plays_its_legs_in_order_and_then_stops(crosswalk):
     legs = [
-        Leg(do="walk", until_car_within=8),
-        Leg(do="walk", vy=1, until_y=9.05),
-        Leg(do="walk", vy=-0.4, for_seconds=2),
+        PlanLeg(do="walk", until_car_within=8),
+        PlanLeg(do="walk", vy=1, until_y=9.05),
+        PlanLeg(do="walk", vy=-0.4, for_seconds=2),
     ]
     # The bumper is 18.1 m away at 2 m/s, so 8 s away just after t = 1. From 1.2 s on: 0.5 m in a second, then 1 m/s.
     episodes = played(crosswalk, Cruise, BehaviourTrees(""), [start(29.55, 2, y=8)], [encode(legs, 1)])
@@ -118,7 +118,7 @@ def test_a_tree_plays_its_legs_in_order_and_then_stops(crosswalk):
 
 
 def test_a_tree_stands_where_it_is_told(crosswalk):
-    episodes = played(crosswalk, "idm", BehaviourTrees(""), [start()], [encode([Leg(do="stand_at", y=4)], 1)])
+    episodes = played(crosswalk, "idm", BehaviourTrees(""), [start()], [encode([PlanLeg(do="stand_at", y=4)], 1)])
     assert episodes.latest()[0, 1, [D, VD]] == pytest.approx([4, 0], abs=0.01)
 
 

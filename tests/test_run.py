@@ -19,7 +19,12 @@ from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 
 EXAMPLE = f"{Path(__file__).parents[1] / 'examples' / 'my_planner.py'}:MyPlanner"
-QUICK = ("--method", "random", "--steps", "3000", "--out", "run")
+QUICK = {"--method": "random", "--steps": "3000", "--out": "run"}
+
+
+def quick(*arguments):
+    """The arguments, and the options of a quick run that they do not give."""
+    return [*arguments, *(word for option in QUICK.items() if option[0] not in arguments for word in option)]
 
 
 class Counting:
@@ -73,7 +78,7 @@ def test_the_papers_method_keeps_the_budget_and_repeats_under_one_seed(tmp_path)
 
 
 def test_the_example_planner_is_caught_and_the_result_leads_with_that(command):
-    status, output = command("run", "--sut", EXAMPLE, *QUICK)
+    status, output = command("run", "--sut", EXAMPLE, *quick())
     summary = load_run("run").summary
     assert status == 0
     assert re.match(rf"Failures: {len(summary.findings)} findings? \(collision", output)
@@ -81,7 +86,7 @@ def test_the_example_planner_is_caught_and_the_result_leads_with_that(command):
 
 
 def test_finding_nothing_is_said_with_the_budget_spent(command):
-    status, output = command("run", "--sut", "sound", *QUICK)
+    status, output = command("run", "--sut", "sound", *quick())
     assert status == 0
     assert output.startswith("Clear: no rule was found broken")
     assert f"{load_run('run').summary.planner_steps:,} planner steps" in output
@@ -115,7 +120,7 @@ def test_finding_nothing_is_said_with_the_budget_spent(command):
 )
 def test_bad_input_is_named_and_leaves_no_folder(command, arguments, message):
     Path("taken").write_text("mine")
-    status, output = command("run", *QUICK, *arguments)
+    status, output = command("run", *quick(*arguments))
     assert status == 2
     assert message in output
     assert not Path("run").exists()
@@ -144,7 +149,7 @@ def test_a_planner_that_keeps_failing_ends_the_run_and_loses_nothing(command, an
         "\n"
         f"        return {answer}\n"
     )
-    status, output = command("run", "--sut", "planner.py:Planner", *QUICK, "--steps", "30000")
+    status, output = command("run", "--sut", "planner.py:Planner", *quick("--steps", "30000"))
     assert status == 3
     assert all(message in output for message in [*messages, "episode"])
     stopped = load_run("run")
@@ -154,7 +159,7 @@ def test_a_planner_that_keeps_failing_ends_the_run_and_loses_nothing(command, an
 
 def test_a_planner_that_fails_to_import_gives_its_own_traceback(command):
     Path("planner.py").write_text("import math\nimport its_missing_helper\n")
-    status, output = command("run", "--sut", "planner.py:Planner", *QUICK)
+    status, output = command("run", "--sut", "planner.py:Planner", *quick())
     assert status == 3
     assert 'planner.py", line 2' in output
     assert "carla_ast/" not in output
@@ -175,7 +180,7 @@ def test_a_planner_imports_its_neighbours_and_carlas_agents(cli, tmp_path, monke
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "PythonAPI"))
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    result = cli("run", "--sut", "stack/planner.py:Planner", *QUICK, "--out", "zoë")
+    result = cli("run", "--sut", "stack/planner.py:Planner", *quick("--out", "zoë"))
     assert result.returncode == 0, result.stderr
     run = load_run(tmp_path / "zoë")
     assert np.unique(run.records(run.failures).commands[:, :, 0, 0]).tolist() == [-3, 0]
