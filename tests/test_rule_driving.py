@@ -215,6 +215,12 @@ def test_it_may_wait_for_someone_at_a_crosswalk_but_not_for_someone_on_the_pavem
     assert broken(street(0, pedestrian(10, 1))) == ["stuck"]
 
 
+@pytest.mark.parametrize(("room", "rules"), [(0.25, []), (0.35, ["stuck"])])
+def test_it_may_wait_for_a_parked_car_only_if_that_is_in_its_way(room, rules):
+    parked = {"kind": "obstacle", "width": 1.8, "start": {"x": 20, "y": 2.825 - room - 0.9}}
+    assert broken(street(0, parked, pedestrian(500, -50))) == rules
+
+
 def test_crawling_is_measured_against_a_bends_speed():
     assert [broken(street(speed), road=BEND) for speed in (1.4, 1.3)] == [[], ["stuck"]]
 
