@@ -15,7 +15,7 @@ def neighbours_of_a_failure(speed, offset, vx, vy):
 
 
 def test_a_failure_leads_toward_each_kind_next_to_it_by_its_distance_from_the_border():
-    # In cells: speed 12 / 2.5 = 4.8, place 2.5 + 0.098 / 0.49 = 2.7, heading 0.5, pace 1.2 / 0.5 = 2.4.
+    # In cells: speed 12 / 2.5 = 4.8, place 2.5 + 0.098 / 0.49 = 2.7, heading 0.5, other speed 1.2 / 0.5 = 2.4.
     assert neighbours_of_a_failure(12, 0.098, 1.2, 0) == pytest.approx(
         {
             (3, 2, 0, 2): -0.8,

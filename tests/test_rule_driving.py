@@ -217,7 +217,7 @@ def test_it_may_wait_for_someone_at_a_crosswalk_but_not_for_someone_on_the_pavem
 
 @pytest.mark.parametrize(("room", "rules"), [(0.25, []), (0.35, ["stuck"])])
 def test_it_may_wait_for_a_parked_car_only_if_that_is_in_its_way(room, rules):
-    parked = {"kind": "obstacle", "width": 1.8, "start": {"x": 20, "y": 2.825 - room - 0.9}}
+    parked = {"kind": "obstacle", "width": 1.8, "x": 20, "y": 2.825 - room - 0.9}
     assert broken(street(0, parked, pedestrian(500, -50))) == rules
 
 

@@ -87,12 +87,14 @@ def test_the_policy_goes_for_the_kind_that_it_is_given(stored_run):
     world, policy = stored_run.world, carla_ast.load_policy(stored_run.folder)
     twin, starts = Setup(world, "late").open(), world.draw_starts(np.random.default_rng(0), 500)
 
-    def pace_reached(paces):
-        kinds = np.resize([kind for kind in policy.aims.kinds if cell_of(kind).pace in paces], len(starts))
+    def speed_reached(bins):
+        kinds = np.resize([kind for kind in policy.aims.kinds if cell_of(kind).other_speed in bins], len(starts))
         judgements = judge(world, play(twin, policy.trials(world, starts, np.arange(len(starts)), kinds)))
-        return np.mean([cell_of(kind).pace for kind in judgements["kind"][judgements["verdict"] == Verdict.AVOIDABLE]])
+        return np.mean(
+            [cell_of(kind).other_speed for kind in judgements["kind"][judgements["verdict"] == Verdict.AVOIDABLE]]
+        )
 
-    assert pace_reached({4, 5}) > pace_reached({0, 1}) + 1
+    assert speed_reached({4, 5}) > speed_reached({0, 1}) + 1
 
 
 def test_a_saved_policy_runs_against_another_planner(stored_run, tmp_path):

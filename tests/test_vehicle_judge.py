@@ -107,7 +107,7 @@ def test_driving_into_a_crossing_car_is_a_failure_of_a_vehicle_kind():
     assert result["verdict"] == Verdict.AVOIDABLE
     assert is_vehicle_kind(result["kind"])
     assert CELLS <= result["kind"] < KINDS
-    assert cell_of(result["kind"]) == Cell(speed=2, place=2, heading=3, pace=2)
+    assert cell_of(result["kind"]) == Cell(speed=2, place=2, heading=3, other_speed=2)
 
 
 def test_a_car_that_comes_head_on_in_the_egos_lane_is_unavoidable():

@@ -42,6 +42,6 @@ def _look_around(kinds: Array, coordinates: Array, beside: Array, distances: Arr
         for side in range(8):
             axis, step = side // 2, 2 * (side % 2) - 1
             speed, place = int(at[0]) + step * (axis == 0), int(at[1]) + step * (axis == 1)
-            heading, pace = int(at[2]) + step * (axis == 2), int(at[3]) + step * (axis == 3)
-            beside[row, side] = kind_at(kinds[row] >= CELLS, speed, place, heading, pace)
+            heading, other_speed = int(at[2]) + step * (axis == 2), int(at[3]) + step * (axis == 3)
+            beside[row, side] = kind_at(kinds[row] >= CELLS, speed, place, heading, other_speed)
             distances[row, side] = abs(side % 2 - at[axis] % 1.0)

@@ -19,8 +19,8 @@ _SHORTLIST = 12  # it picks among so many of its likeliest kinds, for variety
 
 
 def _goal(kind: int) -> tuple[float, ...]:
-    speed, place, heading, pace = cell_of(kind)
-    angle, size = 2 * math.pi * heading / HEADINGS, pace / 3
+    speed, place, heading, other_speed = cell_of(kind)
+    angle, size = 2 * math.pi * heading / HEADINGS, other_speed / 3
     return speed / 2 - 1, place / 2 - 1, size * math.cos(angle), size * math.sin(angle), size - 1
 
 

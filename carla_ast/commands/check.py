@@ -71,8 +71,10 @@ def check(
             f"This is the run's planner, so it has the run's --sut-arg: {', '.join(sorted(carried))}."
         )
     caveats = []
-    if run.summary.outcome == "inconclusive" and not told:
-        caveats.append("The run itself was inconclusive, so it sets no standard. Give --steps to search afresh.")
+    if run.summary.partial and not run.summary.findings and not told:
+        caveats.append(
+            "The run was stopped before it found anything, so it sets no standard. Give --steps to search afresh."
+        )
     with ResultFolder(out, RUN) if out else nullcontext() as folder:
         if folder:
             begin_run(folder, overwrite)

@@ -100,23 +100,28 @@ class Comparison:
         )
 
     def verdict_on(self, contender: Contender) -> str:
-        """Against the baseline. It is better only if, searched alike, it keeps a rule more and breaks none anew."""
+        """Against the baseline. It is better only if, searched alike, it mends the worst and breaks no rule anew."""
         baseline = self.contenders[0]
-        anew = [rule for rule in contender.broken if rule in baseline.judged and rule not in baseline.broken]
-        gone = [rule for rule in baseline.broken if rule in contender.judged and rule not in contender.broken]
+        anew = [rule for rule in contender.broken if rule not in baseline.broken]
+        gone = [rule for rule in baseline.broken if rule not in contender.broken]
         if contender.crashes and not baseline.crashes:
             return "worse: it crashes"
         if self.caveats:
             return "cannot tell, since the runs were not searched alike"
+        if uneven := [rule for rule in anew + gone if rule not in baseline.judged & contender.judged]:
+            return f"cannot tell, since {', '.join(uneven)} was not in force in every run"
         if baseline.doubts:
             return "cannot tell, since the baseline's own search is in doubt"
+        if anew and min(anew + gone, key=self.rules.index) in anew:
+            return f"worse: it now breaks {', '.join(anew)}"
+        mended = f"{', '.join(gone)} no longer found broken"
         if anew:
-            return f"{'no gain' if gone else 'worse'}: it now breaks {', '.join(anew)}"
+            return f"no gain: it now breaks {', '.join(anew)}; {mended}"
         if contender.doubts:
             return "cannot tell, since its search is in doubt"
         if gone:
             still = f"; it still breaks {', '.join(contender.broken)}" * bool(contender.broken)
-            return f"better: {', '.join(gone)} no longer found broken{still}"
+            return f"{'better' if baseline.broken[0] in gone else 'no gain'}: {mended}{still}"
         return f"breaks the same rules: {', '.join(contender.broken)}" if contender.broken else "as clear"
 
 

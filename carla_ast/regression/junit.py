@@ -18,7 +18,7 @@ def write_junit(result: CheckResult, suite_name: str, path: Path) -> None:
     ElementTree.SubElement(
         ElementTree.SubElement(suite, "properties"), "property", name="outcome", value=result.outcome
     )
-    reasons = [*(f"It breaks {one.rule}. {one.account}" for one in result.violations), *summary.doubts]
+    reasons = [f"It breaks {one.rule}. {one.account}" for one in result.violations] or summary.doubts
     _add(suite, "carla-ast check", "outcome", _OUTCOME_TAGS.get(result.outcome), result.outcome, "\n".join(reasons))
     for case in result.cases:
         _add(suite, case.finding, f"episode {case.episode}", _TAGS.get(case.status), case.status.value, case.detail)

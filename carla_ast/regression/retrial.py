@@ -13,6 +13,7 @@ from carla_ast.entries import Entry
 from carla_ast.judging.rulebook import Results
 from carla_ast.regression.cases import Case, CheckResult, Status
 from carla_ast.regression.probing import Neighbourhoods
+from carla_ast.results.outcome import LEAST_EPISODES
 from carla_ast.results.summary import Fault, Finding, Summary
 from carla_ast.search.method import Job
 from carla_ast.search.recorder import Recorder
@@ -26,11 +27,13 @@ FRESH_SEARCH = "guided"
 _QUICK_ANSWER = 500  # steps, within which further examples are played once one has failed
 _BATCH = 32  # stored episodes between two looks at whether one has failed
 _LEEWAY = 0.6  # s for which a stored episode goes on past its last violation
-_WAITS = np.array([13.0, 0.0])  # s in the lane: long enough for a car to stop and then creep, and not at all
+_WAITS = np.array([25.0, 0.0])  # s in the lane: long enough for a car to stop and then creep, and not at all
 _FOLLOW_UP_SHARE, _PROBE_SHARE = 0.2, 0.25  # of the budget that is left as each begins, at most
-_FRESH_STEPS, _FRESH_SHARE = 6000, 0.5  # kept from the stored episodes for probes and the search: whichever is less
+_FRESH_STEPS, _FRESH_SHARE = 6000, 0.7  # kept from the stored episodes for probes and the search: whichever is less
 _PROBED, _SEARCHED, _PROBES_PER_ROUND, _PROBE_ROUNDS = 100, 30, 4, 2
-_LEAST_FRESH = 10  # episodes, since replays alone pass a planner that only arrives later
+# Replays alone pass a planner that only arrives later, so a pass takes probes and a search of this many steps, or of
+# this share of what the run spent if that is less.
+_LEAST_FRESH_STEPS, _LEAST_FRESH_SHARE = 4000, 0.4
 
 
 class Retrial:
@@ -43,6 +46,7 @@ class Retrial:
         self._groups: list[Finding | Fault] = [*run.summary.findings, *run.summary.faults]
         self._replays: dict[int, Entry] = {}  # by stored episode
         self._failed: dict[int, tuple[Status, Entry]] = {}  # by stored episode
+        self._before_fresh = 0, 0  # the steps and the episodes spent before the probes
         self._meter.fault_watch = None  # stored faults come in a row, and each is a case of its own
         self._meter.observers.append(self._stop_at_failure)
 
@@ -65,6 +69,7 @@ class Retrial:
             rest = [episode for episode in rest if episode not in examples]
             for first in range(0, len(rest), _BATCH):
                 self._replay(rest[first : first + _BATCH], cut_short=True)
+        self._before_fresh = meter.tally.planner_steps, meter.tally.episodes
         with meter.holding_back(math.inf, 0.0 if probes is not None else 1 - _PROBE_SHARE):
             self._probe(probes)
         if math.isinf(meter.step_limit):
@@ -81,7 +86,12 @@ class Retrial:
         settled = summary.outcome == "clear" or (self._thorough and not summary.doubts and broken <= known)
         sentences = {episode: group.sentence for group in self._groups[::-1] for episode in group.episodes}
         stored = [entry for entry in self._run.entries.values() if entry.violations or entry.fault]
-        cases = [self._case(entry, sentences.get(entry.episode, "Other failures"), settled) for entry in stored]
+        cases = [
+            self._case(
+                entry, sentences.get(entry.episode, "Other failures"), settled and not any(map(entry.breaks, broken))
+            )
+            for entry in stored
+        ]
         findings = [(one, self._status_of(one, broken, settled)) for one in self._run.summary.findings]
         clearest = [
             max((entry.violation_of(rule) for entry in cells.values()), key=lambda violation: violation.margin)
@@ -159,9 +169,14 @@ class Retrial:
             caveats.append(f"The budget did not cover {count(len(unplayed), 'example')} of the run's findings.")
         if summary.planner_faults:
             caveats.append("The planner must not crash, hang or answer nonsense at all in a check.")
-        elif summary.episodes - len(self._replays) < _LEAST_FRESH:
+        elif not self._searched_enough(summary):
             caveats.append("The budget left too little for a fresh search. Give more with --steps or --minutes.")
         return caveats
+
+    def _searched_enough(self, summary: Summary) -> bool:
+        steps, episodes = self._before_fresh
+        least_steps = min(_LEAST_FRESH_STEPS, _LEAST_FRESH_SHARE * self._run.summary.planner_steps)
+        return summary.planner_steps - steps >= least_steps and summary.episodes - episodes >= LEAST_EPISODES
 
     def _case(self, stored: Entry, sentence: str, settled: bool) -> Case:
         if stored.episode in self._failed:

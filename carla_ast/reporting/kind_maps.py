@@ -2,11 +2,11 @@
 
 from carla_ast.entries import Entry
 from carla_ast.judging.kinds import (
-    PACE_BIN,
-    PACES,
+    OTHER_SPEEDS,
+    OTHER_VEHICLE_SPEED_BIN,
+    PEDESTRIAN_SPEED_BIN,
     SPEED_BIN,
     SPEEDS,
-    VEHICLE_PACE_BIN,
     VEHICLE_SPEED_BIN,
     cell_of,
     is_vehicle_kind,
@@ -26,13 +26,13 @@ _PEDESTRIAN_AXES: Axes = {
     "speed": ("ego's speed (m/s)", _bins(SPEED_BIN, SPEEDS)),
     "place": _PLACE,
     "heading": ("pedestrian's heading (ego: →)", list("→↗↑↖←↙↓↘")),
-    "pace": ("pedestrian's speed (m/s)", _bins(PACE_BIN, PACES)),
+    "other_speed": ("pedestrian's speed (m/s)", _bins(PEDESTRIAN_SPEED_BIN, OTHER_SPEEDS)),
 }
 _VEHICLE_AXES: Axes = {
     "speed": ("ego's speed (m/s)", _bins(VEHICLE_SPEED_BIN, SPEEDS)),
     "place": _PLACE,
     "heading": ("vehicle's heading (ego: →)", ["→", "slight ↗", "steep ↗", "↑", "←", "↓", "steep ↘", "slight ↘"]),
-    "pace": ("vehicle's speed (m/s)", ["standing", *_bins(VEHICLE_PACE_BIN, PACES - 1)]),
+    "other_speed": ("vehicle's speed (m/s)", ["standing", *_bins(OTHER_VEHICLE_SPEED_BIN, OTHER_SPEEDS - 1)]),
 }
 
 
@@ -42,7 +42,7 @@ def kind_maps(run: Run) -> list[Chart]:
     maps = []
     for vehicles, axes in ((False, _PEDESTRIAN_AXES), (True, _VEHICLE_AXES)):
         if entries := [entry for entry in failures if is_vehicle_kind(entry.kind) == vehicles]:
-            maps += [_kind_map(entries, axes, "speed", "pace"), _kind_map(entries, axes, "heading", "place")]
+            maps += [_kind_map(entries, axes, "speed", "other_speed"), _kind_map(entries, axes, "heading", "place")]
     return maps
 
 

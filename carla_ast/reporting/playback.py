@@ -83,7 +83,7 @@ def _ghost(world: World, frames: Array, times: Array, struck: int, seed: int, ju
         duration = time_to_slow(driver, speed, 0.0)
         elapsed = np.linspace(0.0, duration, math.ceil(duration / _GHOST_STEP) + 1)
         distances, speeds = np.transpose([careful_travel(driver, speed, each) for each in elapsed.tolist()])
-    else:  # it keeps the ego's pace, and only holds its line
+    else:  # it keeps the ego's speed, and only holds its line
         elapsed, distances, speeds = times[first:] - onset, frames[first:, EGO, S] - ego[S], frames[first:, EGO, VS]
     last, beyond = frames[-1, struck], np.maximum(onset + elapsed - times[-1], 0.0)
     spared = _poses(world, last[S] + last[VS] * beyond, last[D] + last[VD] * beyond)
