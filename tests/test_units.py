@@ -59,6 +59,7 @@ def load(tmp_path):
         ("ego.length", 4700, "metres.*millimetres, write 4.7"),
         ("ego.width", "185", "metres.*centimetres, write 1.85"),
         ("ego.delay", 200, "seconds.*milliseconds, write 0.2"),
+        ("ego.max_brake", 0.8, "m/s².*in g, write 7.8"),
         ("ego.lag", 50, "milliseconds, write 0.05"),
         ("ego.max_speed", 130, "m/s.*km/h, write 36.11"),
         ("ego.max_steering", 35, "radians.*degrees, write 0.6109"),

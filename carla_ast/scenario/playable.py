@@ -13,7 +13,7 @@ from carla_ast.scenario.road import straight_road
 from carla_ast.scenario.rule_settings import settings_class
 from carla_ast.scenario.schema import Car, Mover, Scenario
 from carla_ast.state import BICYCLE, DISC, POINT_MASS, Array
-from carla_ast.support.quantities import METRES_PER_S, RADIANS
+from carla_ast.support.quantities import METRES_PER_S, METRES_PER_S2, RADIANS
 from carla_ast.support.text import visible
 
 _STARTS = 200  # drawn to find overlaps
@@ -23,12 +23,13 @@ _ASKEW = 0.8  # radians from its route
 _BEYOND_TOP_SPEED = 1.2  # a leg may round its speed up
 _LIMITS_IN_KMH = (30, 35, 40, 45)  # as m/s they would fit a motorway
 _FAST_START = 29.0  # m/s, up to which an ego may start however low the limit is
+_WEAKEST_BRAKE = 1.2  # m/s², on a dry road; any less is a figure in g
 _CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) / 2
 
 
 def reasons_against(scenario: Scenario) -> list[str]:
     """Each names its fields. On a map only the near kerb is known here: laying the scenario checks the rest."""
-    checks = (_name, _timing, _speeds, _manoeuvres, _distances, _ego_on_the_road, _overlaps)
+    checks = (_name, _timing, _speeds, _brakes, _manoeuvres, _distances, _ego_on_the_road, _overlaps)
     return [reason for check in checks for reason in check(scenario)]
 
 
@@ -69,6 +70,12 @@ def _speeds(scenario: Scenario) -> Iterator[str]:
         yield f"road.speed_limit: at a crosswalk, {METRES_PER_S.up_to(29).doubt_about(limit)}"
     if doubt := METRES_PER_S.up_to(max(2 * limit, _FAST_START)).doubt_about(scenario.ego.start.speed[1]):
         yield f"ego.start.speed: where road.speed_limit is {limit:g}, {doubt}"
+
+
+def _brakes(scenario: Scenario) -> Iterator[str]:
+    ego = scenario.ego
+    if not ego.friction and (doubt := METRES_PER_S2.at_least(_WEAKEST_BRAKE).doubt_about(ego.max_brake)):
+        yield f"ego.max_brake: where no friction is given, {doubt}"
 
 
 def _manoeuvres(scenario: Scenario) -> Iterator[str]:
