@@ -78,6 +78,9 @@ class _MaskedText:
         self._stream.write(mask(text))
         return len(text)
 
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,8 @@ from typer import Argument, Option
 from carla_ast.errors import InputError
 
 SUT_HELP = "The planner: a built-in name such as idm, file.py:Class, module:Class or cmd:COMMAND."
+
+_SEPARATOR = re.compile(r"\s|(?<!:):(?!:)")  # typed in place of =, so that a value has become part of the key
 
 RunFolder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
 Sut = Annotated[str, Option(metavar="SPEC", help=SUT_HELP)]
@@ -21,10 +24,12 @@ def parse_settings(option: str, pairs: list[str] | None) -> dict[str, Any] | Non
     if not pairs:
         return None
     settings = {}
-    for pair in pairs:
+    for number, pair in enumerate(pairs, 1):
         key, equals, text = (part.strip() for part in pair.partition("="))
-        if not key or not equals:
-            raise InputError(f"{option} takes KEY=VALUE, not {pair!r}.")
+        name, *mistyped = _SEPARATOR.split(key)
+        if mistyped or not key or not equals:  # the message leaves out all that may be a secret
+            place = f"the one that begins with {name!r}" if mistyped else f"number {number} of those given"
+            raise InputError(f"{option} takes KEY=VALUE as one word, with = after the key, and {place} is not that.")
         if key in settings:
             raise InputError(f"{option} {key} is given twice.")
         try:

@@ -28,6 +28,7 @@ _VALUE = _SCHEME + r"""(?P<secret>(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'"%s]+)"
 _ISSUERS = "sk-|gh[pos]_|github_pat_|glpat-|xox[bp]-|AKIA|AIza|eyJ"  # how well-known keys begin
 _PATTERNS = [  # each with the name for a secret that has none of its own
     (LOGIN, "password"),
+    (re.compile(r"""://[\w.%+-]*:(?!\d+/)(?P<secret>[^\s@'"]+)@"""), "password"),  # with a slash in it
     (re.compile(r"""https?://(?P<secret>[^\s/:@'"]+)@"""), "login"),
     (re.compile(r"""(?<!\S)(?:-u|--user)[ =]['"]?[^\s:'"]+:(?P<secret>[^\s'"]+)"""), "password"),
     (re.compile(r"[?&;#](?P<name>[\w.-]+)=" + _VALUE % "&#;"), ""),
@@ -57,7 +58,7 @@ def conceal(value: Any) -> Any:
 
 def resolve(value: Any) -> Any:
     """The same settings as their user needs them: with the value of each variable that they refer to."""
-    return _with_each_text(value, lambda text: _REFERENCE.sub(lambda reference: _variable(reference[1]), text))
+    return with_each_text(value, lambda text: _REFERENCE.sub(lambda reference: _variable(reference[1]), text))
 
 
 def resolve_command(command: str) -> str:
@@ -75,7 +76,7 @@ def references_in(value: Any) -> list[str]:
 
 def apart_from_secrets(value: Any) -> Any:
     """What is equal for two settings that differ only in their secrets, or in how those were given."""
-    return _with_each_text(conceal(value), lambda text: _REFERENCE.sub(MASK, text))
+    return with_each_text(conceal(value), lambda text: _REFERENCE.sub(MASK, text))
 
 
 def remember_environment() -> None:
@@ -101,7 +102,7 @@ def _refer_to(value: Any, secrets: Mapping[str, str]) -> Any:
                 text = re.sub(rf"(?<![\w.-]){re.escape(secret)}(?![\w.-])", f"{{env:{variable}}}", text)
         return text
 
-    return _with_each_text(value, replace)
+    return with_each_text(value, replace)
 
 
 def _variable(name: str) -> str:
@@ -121,8 +122,8 @@ def _with_each(value: Any, change: Callable[[Any, Any], Any]) -> Any:
     return value
 
 
-def _with_each_text(value: Any, change: Callable[[str], str]) -> Any:
-    return change(value) if isinstance(value, str) else _with_each(value, lambda _, each: _with_each_text(each, change))
+def with_each_text(value: Any, change: Callable[[str], str]) -> Any:
+    return change(value) if isinstance(value, str) else _with_each(value, lambda _, each: with_each_text(each, change))
 
 
 def _conceal(value: Any, name: str, refer: Callable[[str, str], str]) -> Any:
@@ -133,7 +134,9 @@ def _conceal(value: Any, name: str, refer: Callable[[str, str], str]) -> Any:
         is_named = isinstance(flag, str) and (flag.startswith("-") or len(value) == 2) and _is_secret(flag, str(each))
         return _conceal(each, str(flag) if is_named else name, refer)
 
-    if type(value) in (str, int) and _is_secret(name, str(value)):
+    # The command line reads a password such as 1234.5678 as a number.
+    may_be_secret = type(value) in (str, int) or (type(value) is float and _SURE_WORD.search(_snake_case(name)))
+    if may_be_secret and _is_secret(name, str(value)):
         return refer(name, str(value))
     return _conceal_text(value, refer) if isinstance(value, str) else _with_each(value, inside)
 
@@ -158,7 +161,8 @@ def _snake_case(name: str) -> str:
 
 def _is_literal(value: str) -> bool:
     """Not a reference or a path, which only says where the secret is."""
-    return bool(value) and not re.search(r"\{env:|env:\w+\}|^[.~]/", value) and not os.path.exists(value)
+    is_path = os.path.exists(value) and bool({"/", "."} & {*value})  # a bare word may be a folder's name by chance
+    return bool(value) and not re.search(r"\{env:|env:\w+\}|^[.~]/", value) and not is_path
 
 
 def _is_secret(name: str, value: str) -> bool:
