@@ -10,6 +10,7 @@ import numpy as np
 from carla_ast.episodes import Episodes
 from carla_ast.masking import mask
 from carla_ast.state import Array, Record
+from carla_ast.support.text import visible
 
 COLLISION = "collision"  # the rule whose cells are the kinds
 NO_KIND = -1
@@ -72,7 +73,7 @@ class Entry:
     violations: tuple[Violation, ...] = ()  # the most harmful first
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "fault", self.fault and mask(self.fault))
+        object.__setattr__(self, "fault", self.fault and visible(mask(self.fault)))
 
     @property
     def verdict(self) -> Verdict:

@@ -16,6 +16,10 @@ class InputError(CarlaAstError):
     exit_status = 2
 
 
+class FolderBusyError(InputError):
+    """Another command holds the folder's lock."""
+
+
 class PlannerError(CarlaAstError):
     """The planner under test failed to load, raised, or answered nonsense."""
 

@@ -16,6 +16,8 @@ from carla_ast.adversary.replay import replay_trials
 from carla_ast.judging.judge import judge
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
+from carla_ast.storage.result_folder import ResultFolder
+from carla_ast.storage.run_writer import RUN
 
 SMALL = {"sut": "late", "method": "random", "steps": 3000, "quiet": True}
 FORMAT_1 = Path(__file__).parent / "stored_runs" / "format-1"
@@ -118,8 +120,9 @@ def test_a_run_that_comes_to_nothing_replaces_nothing(folder, settings, error):
 
 
 def test_a_run_that_finds_nothing_replaces_all_of_the_old_one(folder):
-    for name in ("policy.safetensors", "validation.json"):
-        (folder / name).write_text("of the old run")
+    with ResultFolder(folder, RUN) as old, old.saving() as draft:
+        for name in ("policy.safetensors", "validation.json"):
+            (draft / name).write_text("of the old run")
     run = carla_ast.run(out=folder, overwrite=True, **SMALL | {"sut": "sound"})
     assert (run.folder, load_run(folder).summary.settings.sut) == (folder, "sound")
     left = {"summary.json", "episodes.parquet", "frames.parquet", "scenario.yaml", "report.html", "paths.png"}
@@ -189,8 +192,63 @@ def test_a_run_of_format_1_is_replaced_with_its_log_and_its_validations(tmp_path
     shutil.copytree(FORMAT_1, folder / "validation" / "1", ignore=shutil.ignore_patterns("summary.json"))
     for name in ("planner.log", "validation.json", "validation/1/validation.json", "validation/1/episode-3-replay.mp4"):
         (folder / name).write_text("of the old run")
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["settings"]["method_args"] = {"tensorboard": True}
+    (folder / "summary.json").write_text(json.dumps(summary))
+    (folder / "tensorboard/20240101-120000").mkdir(parents=True)
+    for name in ("replay-3.gif", "tensorboard/20240101-120000/events.out.tfevents.1"):
+        (folder / name).write_text("of the old run")
     carla_ast.run(out=folder, overwrite=True, **SMALL)
-    assert not {"planner.log", "validation", "validation.json"} & {path.name for path in folder.iterdir()}
+    old = {"planner.log", "validation", "validation.json", "replay-3.gif", "tensorboard"}
+    assert not old & {path.name for path in folder.iterdir()}
+
+
+def test_a_film_goes_with_its_run_and_the_users_own_stays(finished, folder):
+    mine = folder / f"replay-{finished.summary.findings[0].example}.gif"
+    mine.write_text("mine")
+    film = carla_ast.replay(folder, quiet=True).video
+    assert film.read_bytes().startswith(b"GIF")
+    carla_ast.run(out=folder, overwrite=True, **SMALL)
+    assert (list(folder.glob("*.gif")), mine.read_text()) == ([mine], "mine")
+
+
+def test_a_run_is_replayed_while_another_command_holds_it(folder):
+    with ResultFolder(folder, RUN):
+        assert carla_ast.replay(folder, quiet=True).video.read_bytes().startswith(b"GIF")
+
+
+def test_training_curves_go_with_their_run_and_the_users_own_stay(tmp_path):
+    mine = tmp_path / "tensorboard" / "20240101-120000" / "events.out.tfevents.1"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    ppo = SMALL | {"method": "ppo", "method_args": {"curriculum": 0, "tensorboard": True}, "steps": 600}
+    carla_ast.run(out=tmp_path, **ppo)
+    (first,) = set(tmp_path.rglob("events.*")) - {mine}
+    carla_ast.run(out=tmp_path, overwrite=True, **ppo)
+    (second,) = set(tmp_path.rglob("events.*")) - {mine}
+    assert (second != first, second.parents[1]) == (True, mine.parents[1])
+    carla_ast.run(out=tmp_path, overwrite=True, **SMALL)
+    assert list(mine.parents[1].iterdir()) == [mine.parent]
+
+
+@pytest.mark.parametrize("name", ["validation.json", "policy.safetensors", "scenario-map.xodr"])
+def test_a_file_that_the_user_puts_beside_a_run_stays_theirs(folder, name):
+    (folder / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        carla_ast.run(out=folder, overwrite=True, **SMALL)
+    assert (folder / name).read_text() == "mine"
+
+
+def test_the_escape_codes_that_an_old_run_stored_are_spelt_out(tmp_path):
+    folder, words = shutil.copytree(FORMAT_1, tmp_path / "run"), "\x1b[2Jno tile"
+    table = pq.read_table(folder / "episodes.parquet")
+    table = table.drop_columns("fault").append_column("fault", [[words] * len(table)])
+    pq.write_table(table, folder / "episodes.parquet")
+    number = table["episode"][0].as_py()
+    faults = {"stopped_by": words, "faults": [{"sentence": words, "episodes": [number], "example": number}]}
+    (folder / "summary.json").write_text(json.dumps(json.loads((folder / "summary.json").read_text()) | faults))
+    run = load_run(folder)
+    assert {run.entries[number].fault, run.summary.stopped_by, run.summary.faults[0].sentence} == {r"\x1b[2Jno tile"}
 
 
 def test_a_manifest_cannot_reach_outside_its_folder(folder, tmp_path):
@@ -198,7 +256,8 @@ def test_a_manifest_cannot_reach_outside_its_folder(folder, tmp_path):
     (folder / "link").symlink_to(tmp_path)
     (folder / "planner.log").symlink_to(tmp_path / "thesis.txt")
     (tmp_path / "talker.py").write_text(TALKER)
-    names = ["summary.json", "planner.log", "../thesis.txt", str(tmp_path / "thesis.txt"), "link/thesis.txt"]
+    names = json.loads((folder / ".carla-ast.json").read_text())["run"]
+    names += ["planner.log", "../thesis.txt", str(tmp_path / "thesis.txt"), "link/thesis.txt"]
     (folder / ".carla-ast.json").write_text(json.dumps({"run": names}))
     carla_ast.run(out=folder, overwrite=True, **SMALL | {"sut": f"{tmp_path}/talker.py:Talker", "steps": 300})
     assert (tmp_path / "thesis.txt").read_text() == "mine"

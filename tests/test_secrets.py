@@ -13,10 +13,13 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
 import carla_ast
 from carla_ast import InputError, PlannerError, load_run
+from carla_ast.cli import build_app
 from carla_ast.masking import mask, masked_stream, remember
+from carla_ast.storage.consent import record_as_own
 from carla_ast.support.secrets import conceal, references_in, resolve, resolve_command
 
 SECRET = "Zq7xT0pSecret91"
@@ -102,6 +105,7 @@ def test_a_secret_becomes_a_reference_that_gives_it_back(setting, monkeypatch):
         {"max_tokens": 100000, "key_file": "keys/mine.pem", "sort_key": "distance", "two_pass": True, "key": "left"},
         {"url": "http://example.org:8000/v1?model=large", "scenario_token": "ab12cd34ef"},
         {"token_budget": 1000000, "password_file": "mine.txt", "pass_side": "either", "auth_mode": "anonymous"},
+        {"url": "https://example.org:8000/models/big@2", "key": 0.123456},
         "auth:MyPlanner",
         "cmd:ssh me@example.org docker run -i planner:v1@sha256:0123 --key ./mine.pem --no-auth --verbose",
         "cmd:sh -c './planner --token $MY_TOKEN'",
@@ -109,6 +113,36 @@ def test_a_secret_becomes_a_reference_that_gives_it_back(setting, monkeypatch):
 )
 def test_other_settings_stay_as_they_are(setting):
     assert conceal(setting) == setting
+
+
+def test_a_secret_that_looks_like_a_path_or_a_number_is_one_still(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "opensesame").mkdir()
+    stored = conceal({"password": "opensesame", "api_key": 7391.2846, "url": "https://me:Xy7/Qr9+w@example.org/v1"})
+    assert stored["url"].endswith("}@example.org/v1")
+    assert not re.search("opensesame|7391|Xy7|Qr9", str(stored))
+
+
+@pytest.mark.parametrize("command", ["run --sut idm --out a", "replay a"])
+@pytest.mark.parametrize(
+    "typed", ["api_key:X", "api_key X", "'api_key X'", "api_key:X==", "'api_key X=='", "api_key = X", "api_key= X", "X"]
+)
+def test_a_mistyped_secret_is_refused_and_not_repeated(tmp_path, monkeypatch, command, typed):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("carla_ast.masking._known", frozenset())
+    with pytest.raises(InputError, match="KEY=VALUE as one word") as refusal:
+        CliRunner().invoke(build_app(), f"{command} --sut-arg {typed.replace('X', SECRET)}", catch_exceptions=False)
+    assert SECRET not in str(refusal.value)
+
+
+def test_a_secret_may_end_in_an_equals_sign():
+    with pytest.raises(InputError, match="not a run folder"):
+        CliRunner().invoke(build_app(), "replay --sut-arg api_key=QUJDRA== no-such-run", catch_exceptions=False)
+
+
+def test_a_stray_word_is_named_by_its_place():
+    with pytest.raises(InputError, match=r"^Word 3 after .* belongs to no option"):
+        CliRunner().invoke(build_app(), f"doctor --sut cmd:./planner {SECRET}", catch_exceptions=False)
 
 
 def test_a_secret_that_the_shell_put_in_is_stored_as_its_variable(monkeypatch):
@@ -268,6 +302,15 @@ def test_a_check_takes_a_strangers_numbers_but_no_text_and_no_simulator(theirs, 
     edit_settings(theirs, simulator="carla", simulator_args={"server": "127.0.0.1:1"})
     with pytest.raises(InputError, match="--simulator "):
         carla_ast.check(theirs, "late")
+
+
+def test_an_edit_in_the_place_of_a_secret_needs_consent(tmp_path):
+    carla_ast.run(sut="late", out=tmp_path, **SMALL)
+    edit_settings(tmp_path, sut=f"cmd:env TOKEN={SECRET} true")
+    record_as_own(load_run(tmp_path).settings)
+    edit_settings(tmp_path, sut="cmd:env TOKEN=anything-else true")
+    with pytest.raises(InputError, match="--trust"):
+        carla_ast.run(out=tmp_path, resume=True)
 
 
 def test_a_run_is_the_users_own_only_as_it_was_made(sut, tmp_path, monkeypatch):

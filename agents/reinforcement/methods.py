@@ -14,6 +14,7 @@ from stable_baselines3.common.logger import KVWriter, TensorBoardOutputFormat
 from carla_ast.adversary.policy import Policy
 from carla_ast.search.method import Job, Method
 from carla_ast.state import Array
+from carla_ast.storage.run_writer import CURVES_PREFIX
 from carla_ast.sut.contract import Observations
 
 from .reward import DenseReward
@@ -61,7 +62,7 @@ class _Reinforcement(Method):
         stages: dict[str | type, int] = {StaticTarget: self.curriculum, "idm": int(self.curriculum * _IDM_SHARE)}
         logs: list[KVWriter] = []
         if self.tensorboard and job.folder:
-            logs.append(TensorBoardOutputFormat(str(job.folder / "tensorboard" / time.strftime("%Y%m%d-%H%M%S"))))
+            logs.append(TensorBoardOutputFormat(str(job.folder / time.strftime(f"{CURVES_PREFIX}%Y%m%d-%H%M%S"))))
         return train(
             job,
             self.algorithm,

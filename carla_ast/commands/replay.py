@@ -23,6 +23,7 @@ from carla_ast.simulation.trials import play
 from carla_ast.state import X, Y
 from carla_ast.storage.consent import planner_to_play
 from carla_ast.storage.run_folder import Run, load_run
+from carla_ast.storage.run_writer import add_to_run
 from carla_ast.support.secrets import conceal
 from carla_ast.sut.specs import PlannerSpec, describe_planner
 
@@ -56,8 +57,8 @@ def replay(
     """
     run = load_run(run)
     entry, title = _chosen(run, finding, episode)
-    video = Path(out).expanduser() if out else run.folder / f"replay-{entry.episode}.gif"
-    check_video_path(video)
+    if video := Path(out).expanduser() if out else None:
+        check_video_path(video)
     settings, console = run.settings, plain_console()
     console.quiet, console.soft_wrap = quiet, True
     sut, arguments = planner_to_play(run, sut, sut_args, trust)
@@ -77,7 +78,11 @@ def replay(
         console.print("It went exactly as stored.")
     else:
         console.print(f"It departs from the stored episode at {departs_at:.2f} s. Stored: {' '.join(accounts(entry))}")
-    film(run.world, again, video, title if departs_at is None else f"Episode {entry.episode}, played again")
+    title = title if departs_at is None else f"Episode {entry.episode}, played again"
+    if video:
+        film(run.world, again, video, title)
+    else:
+        video = add_to_run(run.folder, f"replay-{entry.episode}.gif", lambda path: film(run.world, again, path, title))
     console.print(f"Video: {video}")
     return Replayed(again.record, again.verdict, departs_at, video, again.violations)
 

@@ -90,7 +90,7 @@ def run(
         log = folder.claim(PLANNER_LOG)
         setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, log)
         with Campaign(setup, settings, None if policy is None else load_policy(policy), earlier=earlier) as campaign:
-            campaign.job.folder = folder.path
+            campaign.job.folder = folder.working.path
             summary, stop = conduct_and_save(campaign, folder, lambda: _conduct(campaign, quiet))
         entries = {entry.episode: entry for entry in campaign.meter.archive.entries()}
         home = folder.path if is_worth_keeping(summary) else folder.working.path

@@ -29,7 +29,7 @@ def record_as_own(settings: Settings) -> None:
 
 def require_consent(run: Run, used: Mapping[str, Any], trust: bool) -> None:
     """`used` are the stored settings that are about to take effect, without those that the user has just given."""
-    if trust or os.path.exists(_record_of(run.summary.settings)):
+    if trust or (os.path.exists(_record_of(run.summary.settings)) and not run.stores_secrets):
         return
     if not (options := list(_powerful(run.summary.settings, used))):
         return

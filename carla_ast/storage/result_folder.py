@@ -16,7 +16,7 @@ from pathlib import Path
 import filelock
 from pydantic import TypeAdapter
 
-from carla_ast.errors import InputError
+from carla_ast.errors import FolderBusyError, InputError
 from carla_ast.storage.commits import DRAFT_NAME, MANIFEST_NAME, commit, files_in, is_inside, settle
 
 _LOCK_NAME = ".carla-ast.lock"
@@ -29,6 +29,11 @@ class ResultKind:
     files: tuple[str, ...]  # the names that it needs for itself; every result has the first
     recognise: Callable[[Path], Iterable[str]] = lambda _: ()  # its files, in a folder that has no manifest of them
     lists_itself: bool = False  # so its manifest can go when the command ends, if `recognise` tells the same
+    unlisted: tuple[str, ...] = ()  # patterns of the files that join it without a commit
+
+
+def matching(folder: Path, patterns: Iterable[str]) -> set[str]:
+    return {path.relative_to(folder).as_posix() for pattern in patterns for path in folder.glob(pattern)}
 
 
 class ResultFolder:
@@ -72,10 +77,11 @@ class ResultFolder:
     def own_files(self) -> set[str]:
         index, needed = self._kind.files[0], set(self._kind.files)
         listed = set(self._manifest().get(self._kind.name, ()))
+        unlisted = matching(self.path, self._kind.unlisted)
         if index in listed and (self.path / index).exists():
-            names = listed | needed
+            names = listed | unlisted
         elif recognised := set(self._kind.recognise(self.path)):
-            names = listed | needed | recognised
+            names = listed | needed | recognised | unlisted
         else:  # a manifest that has outlived its result says nothing about the files that are there now
             names = set() if index in listed else listed - needed
         return {name for name in names if is_inside(self.path, name) and (self.path / name).is_file()}
@@ -145,7 +151,7 @@ class ResultFolder:
     def _locked(self) -> Iterator[None]:
         """The system frees the lock if the process dies."""
         path = self.path / _LOCK_NAME
-        busy = InputError(f"Another command is writing to {self.path}. Wait for it, or give another --out.")
+        busy = FolderBusyError(f"Another command is writing to {self.path}. Wait for it, or give another --out.")
         try:
             held = filelock.FileLock(path, thread_local=False).acquire(blocking=False)
         except filelock.Timeout:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,7 +21,9 @@ from carla_ast.storage.commits import Locate, read_whole
 from carla_ast.storage.migrations import migrate_episode, migrate_scenario, migrate_summary
 from carla_ast.storage.policy_file import POLICY_NAME, load_policy
 from carla_ast.storage.tables import from_tables, joined_records
+from carla_ast.support.secrets import with_each_text
 from carla_ast.support.strict import validated
+from carla_ast.support.text import visible
 
 SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME = "summary.json", "episodes.parquet", "frames.parquet"
 MAP_NAME = map_beside(Path(STORED_NAME)).name
@@ -34,6 +37,7 @@ class Run:
     entries: dict[int, Entry]  # the stored episodes, by number
     policy: Policy | None
     _given: Settings | None = None
+    stores_secrets: bool = False  # so the summary's settings do not show all that the folder's would start
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r}, outcome={self.summary.outcome!r}, findings={len(self.summary.findings)})"
@@ -84,7 +88,7 @@ def load_run(folder: str | Path | Run) -> Run:
     entries = {entry.episode: entry for entry in _entries(folder, world, episodes, frames)}
     if missing := {number for finding in summary.findings for number in finding.episodes} - entries.keys():
         raise InputError(f"The run in {folder} is damaged: {EPISODES_NAME} lacks episode {min(missing)}.")
-    return Run(folder, summary, world, entries, policy, settings)
+    return Run(folder, summary, world, entries, policy, settings, settings != summary.settings)
 
 
 def load_entries(folder: Path, world: World) -> list[Entry]:
@@ -115,7 +119,13 @@ def _read_summary(folder: Path, path: Path) -> tuple[Summary, Settings]:
         raise InputError(f"{path} is damaged: {error}") from None
     if newer:
         raise InputError(f"{path} has format {fields['format']}, and this release reads up to {FORMAT}: upgrade it.")
-    return validated(Summary, fields, str(path)), validated(Settings, fields["settings"], str(path))
+    settings = validated(Settings, fields.get("settings"), f"{path}: settings")
+    return validated(Summary, made_visible(fields, "settings"), str(path)), settings
+
+
+def made_visible(fields: dict[str, Any], *exact: str) -> dict[str, Any]:
+    """Format 1 stored a planner's words as they came, and a folder may come from anyone."""
+    return {name: value if name in exact else with_each_text(value, visible) for name, value in fields.items()}
 
 
 def _read_table(path: Path) -> pa.Table:

@@ -1,29 +1,32 @@
 """Writing a run's folder as the run goes, so that it opens whenever the process dies."""
 
 import contextlib
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from carla_ast.adversary.policy import Policy
 from carla_ast.entries import Entry
-from carla_ast.errors import InputError
+from carla_ast.errors import FolderBusyError, InputError
 from carla_ast.results.summary import Summary
 from carla_ast.scenario.files import STORED_NAME, store_scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import PLANNER_LOG
 from carla_ast.storage.commits import files_in
 from carla_ast.storage.policy_file import POLICY_NAME, save_policy
-from carla_ast.storage.result_folder import ResultFolder, ResultKind
+from carla_ast.storage.result_folder import ResultFolder, ResultKind, matching
 from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME, MAP_NAME, SUMMARY_NAME, load_summary
 from carla_ast.storage.tables import to_tables
 
 PICTURE_NAME, REPORT_NAME = "paths.png", "report.html"
 VALIDATION_NAME, VALIDATIONS_NAME = "validation.json", "validation"
+CURVES_PREFIX = "tensorboard/carla-ast-"  # of a folder in which TensorBoard's writer names the file itself
 _CORE_FILES = (SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME, STORED_NAME)
 _RUN_FILES = (*_CORE_FILES, MAP_NAME, POLICY_NAME, PICTURE_NAME, REPORT_NAME, VALIDATION_NAME)
+_FORMAT_1_CURVES = f"tensorboard/{'[0-9]' * 8}-{'[0-9]' * 6}/events.out.tfevents.*"
 _LEAST_PAUSE = 1.0  # s between saves
 _PAUSE_PER_SAVE_TIME = 20
 
@@ -36,12 +39,28 @@ def _recognise_run(folder: Path) -> list[str]:
     for validation in folder.glob(f"{VALIDATIONS_NAME}/[0-9]*/{VALIDATION_NAME}"):
         own = [name for name in files_in(validation.parent) if name in _RUN_FILES or Path(name).match("episode-*.mp4")]
         names += [(validation.parent / name).relative_to(folder).as_posix() for name in own]
+    names += [path.name for path in folder.glob("replay-*.gif") if re.fullmatch(r"replay-\d+", path.stem)]
+    if curves := matching(folder, [_FORMAT_1_CURVES]):
+        with contextlib.suppress(InputError):
+            names += curves if load_summary(folder).settings.method_args.get("tensorboard") else ()
     # Beside files of the user's, the log may be theirs too.
-    others = {path.name for path in folder.glob("[!.]*")} - {*_RUN_FILES, VALIDATIONS_NAME}
+    others = {path.name for path in folder.glob("[!.]*")} - {*names, VALIDATIONS_NAME, "tensorboard"}
     return [*names, PLANNER_LOG] if others == {PLANNER_LOG} else names
 
 
-RUN = ResultKind("run", _RUN_FILES, _recognise_run)
+RUN = ResultKind("run", _RUN_FILES, _recognise_run, unlisted=(REPORT_NAME, f"{CURVES_PREFIX}*/events.*"))
+
+
+def add_to_run(path: Path, name: str, write: Callable[[Path], None]) -> Path:
+    """Write a file that goes when the run is replaced. If the name is another's, it gets a number."""
+    folder = ResultFolder(path, RUN)
+    name = folder.free_name(name)
+    try:
+        with folder, folder.saving() as draft:
+            write(draft / name)
+    except FolderBusyError:  # only the lock's holder may list a file, so this one becomes the user's
+        write(path / name)
+    return path / name
 
 
 def begin_run(folder: ResultFolder, overwrite: bool, advice: str = "--overwrite") -> None:

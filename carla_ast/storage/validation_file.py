@@ -21,7 +21,7 @@ from carla_ast.scenario.world import World
 from carla_ast.storage.commits import Locate, read_whole
 from carla_ast.storage.migrations import migrate_attempt
 from carla_ast.storage.result_folder import ResultFolder
-from carla_ast.storage.run_folder import load_entries
+from carla_ast.storage.run_folder import load_entries, made_visible
 from carla_ast.storage.run_writer import REPORT_NAME, VALIDATION_NAME, VALIDATIONS_NAME, write_tables
 from carla_ast.support.secrets import apart_from_secrets, conceal
 from carla_ast.support.strict import validated
@@ -84,7 +84,7 @@ class Validation(BaseModel):
     def _conceal(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        return fields | conceal({name: fields[name] for name in ("sut", "sut_args") if name in fields})
+        return made_visible(fields) | conceal({name: fields[name] for name in ("sut", "sut_args") if name in fields})
 
 
 def load_validation(run_folder: str | Path) -> Validation | None:
