@@ -58,6 +58,18 @@ def test_a_lazy_fix_does_not_pass(run, fix, settings, rule):
     assert not result.counts["fixed"]
 
 
+def test_creeping_is_caught_before_any_search(run):
+    assert check(run, lazy.Creeps).planner_steps < 1000
+
+
+def test_no_case_is_fixed_while_its_rule_is_still_broken(run):
+    result = check(run, lazy.Shortsighted, sut_args={"cruise": 3.7}, all_failures=True)
+    assert "collision" in [violation.rule for violation in result.violations]
+    assert not [
+        case for case in result.cases if case.status == "fixed" and run.entries[case.episode].breaks("collision")
+    ]
+
+
 def test_crashing_is_no_fix_and_its_text_stays_text(run, tmp_path):
     with pytest.raises(PlannerError, match="<no plan> & no way out"):
         check(run, lazy.CrashesWhenItIsHard, junit=tmp_path / "junit.xml")
@@ -106,7 +118,7 @@ def test_a_run_that_showed_nothing_passes_nobody(tmp_path):
     assert check(run, lazy.Shortsighted, steps=5000).outcome == "failures"
 
 
-@pytest.mark.parametrize("budget", [{"steps": 30}, {"steps": 300}, {"minutes": 1e-9}])
+@pytest.mark.parametrize("budget", [{"steps": 30}, {"steps": 300}, {"steps": 2000}, {"minutes": 1e-9}])
 def test_too_small_a_budget_is_inconclusive(run, budget):
     result = check(run, "sound", **budget)
     assert result.outcome == "inconclusive"
@@ -118,7 +130,7 @@ def test_the_command_exits_1_and_writes_junit(stored_run, cli, tmp_path):
     suite = ElementTree.parse(tmp_path / "reports" / "junit.xml").find("testsuite")
     assert (done.returncode, done.stdout.splitlines()[0]) == (1, "Failures: the planner did not pass")
     assert int(suite.get("tests")) == len(suite.findall("testcase/failure")) == 1 + len(stored_run.failures)
-    assert cli("check", stored_run.folder, "--sut", "sound", "--steps", "3000").returncode == 0
+    assert cli("check", stored_run.folder, "--sut", "sound", "--steps", "7000").returncode == 0
 
 
 def test_it_never_writes_over_the_run_that_it_checks(stored_run):

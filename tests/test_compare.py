@@ -51,6 +51,33 @@ def test_fewer_kinds_of_the_same_bug_are_no_better(stored_run):
     assert comparison.verdict_on(comparison.contenders[1]).startswith("breaks the same rules: collision")
 
 
+def breaking(run, *rules, judged=None):
+    findings = [run.summary.findings[0].model_copy(update={"rule": rule}) for rule in rules]
+    violations = {rule: int(rule in rules) for rule in judged or run.summary.violations}
+    return replace(run, summary=run.summary.model_copy(update={"findings": findings, "violations": violations}))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (["collision", "close_pass"], ["collision"], "no gain"),
+        (["collision", "close_pass"], ["close_pass"], "better"),
+        (["close_pass"], ["collision"], "worse"),
+        (["collision"], ["collision", "stuck"], "worse"),
+        (["collision"], ["stuck"], "no gain"),
+    ],
+)
+def test_harm_decides_between_rules(stored_run, before, after, verdict):
+    comparison = carla_ast.compare(breaking(stored_run, *before), breaking(stored_run, *after), quiet=True)
+    assert comparison.verdict_on(comparison.contenders[1]).startswith(verdict)
+
+
+def test_breaking_a_rule_that_the_baseline_was_not_judged_by_is_no_better(stored_run):
+    runs = breaking(stored_run, "collision", judged=["collision"]), breaking(stored_run, "off_road")
+    comparison = carla_ast.compare(*runs, quiet=True)
+    assert comparison.verdict_on(comparison.contenders[1]).startswith("cannot tell, since off_road")
+
+
 def test_a_smaller_search_that_finds_less_is_no_better(runs):
     smaller = variant(runs["sound"], 0, 0, steps=5000)
     comparison = carla_ast.compare(runs["Shortsighted"], smaller, quiet=True)

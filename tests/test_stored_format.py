@@ -3,6 +3,7 @@
 It came from `carla-ast run --sut late --steps 800 --seed 1`. For a new format, store another beside it.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -30,6 +31,17 @@ def test_it_opens_and_is_reported(run):
     ]
     assert [entry.verdict.label for entry in run.entries.values()] == [row["verdict"] for row in stored]
     assert "in the first 2 s of the drive" in carla_ast.report(run).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("verdict", "outcome"), [("side", "clear"), ("stopped", "inconclusive")])
+def test_without_a_finding_it_is_clear_only_if_the_moving_ego_met_someone(run, verdict, outcome):
+    path = run.folder / "summary.json"
+    nothing_found = {"findings": [], "metrics": None, "episodes": 120, "collisions": 3, "verdicts": {verdict: 3}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | nothing_found))
+    assert carla_ast.load_run(run.folder).summary.outcome == outcome
+    assert ("only the rule collision" in carla_ast.report(run.folder).read_text(encoding="utf-8")) == (
+        outcome == "clear"
+    )
 
 
 def test_its_failures_still_fail(run):

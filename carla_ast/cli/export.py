@@ -13,7 +13,7 @@ def command(
     player: Annotated[str, Option(metavar="esmini|scenario-runner", help="What is to play them.")] = "esmini",
     finding: Annotated[list[int] | None, Option(metavar="N", help="Only this finding. May be repeated.")] = None,
     episode: Annotated[list[int] | None, Option(metavar="N", help="A stored episode. May be repeated.")] = None,
-    all_failures: Annotated[bool, Option("--all", help="Every stored avoidable failure.")] = False,
+    all_failures: Annotated[bool, Option("--all", help="Every stored episode that breaks a rule.")] = False,
     near_misses: Annotated[bool, Option("--near-misses", help="Every stored near miss.")] = False,
     replay_ego: Annotated[bool, Option("--replay-ego", help="The ego repeats what it did in the run.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the export in --out.")] = False,

@@ -31,9 +31,9 @@ _WAITS = np.array([25.0, 0.0])  # s in the lane: long enough for a car to stop a
 _FOLLOW_UP_SHARE, _PROBE_SHARE = 0.2, 0.25  # of the budget that is left as each begins, at most
 _FRESH_STEPS, _FRESH_SHARE = 6000, 0.7  # kept from the stored episodes for probes and the search: whichever is less
 _PROBED, _SEARCHED, _PROBES_PER_ROUND, _PROBE_ROUNDS = 100, 30, 4, 2
-# Replays alone pass a planner that only arrives later, so a pass takes probes and a search of this many steps, or of
-# this share of what the run spent if that is less.
-_LEAST_FRESH_STEPS, _LEAST_FRESH_SHARE = 4000, 0.4
+# Replays alone pass a planner that only arrives later, so a pass takes probes and a search of this share of the run's
+# steps, kept within these bounds.
+_NEEDED_SHARE, _NEEDED_STEPS = 0.4, (1500, 4000)
 
 
 class Retrial:
@@ -175,7 +175,7 @@ class Retrial:
 
     def _searched_enough(self, summary: Summary) -> bool:
         steps, episodes = self._before_fresh
-        least_steps = min(_LEAST_FRESH_STEPS, _LEAST_FRESH_SHARE * self._run.summary.planner_steps)
+        least_steps = float(np.clip(_NEEDED_SHARE * self._run.summary.planner_steps, *_NEEDED_STEPS))
         return summary.planner_steps - steps >= least_steps and summary.episodes - episodes >= LEAST_EPISODES
 
     def _case(self, stored: Entry, sentence: str, settled: bool) -> Case:

@@ -14,6 +14,7 @@ _HEADLINES = {
     "inconclusive": "Inconclusive: the planner did not pass, since the check could not tell",
     "clear": "Clear: the planner passed",
 }
+_OF_FINDINGS = {Status.CHANGED: "rule still broken"}
 
 
 def print_check(result: CheckResult, folder: Path | None) -> None:
@@ -27,7 +28,7 @@ def print_check(result: CheckResult, folder: Path | None) -> None:
         table = Table("", "Rule", "The run's finding", "Now", box=None, pad_edge=False)
         table.columns[1].no_wrap = table.columns[3].no_wrap = True
         for finding, status in result.findings:
-            table.add_row(str(finding.number), finding.rule, finding.sentence, status.value)
+            table.add_row(str(finding.number), finding.rule, finding.sentence, _OF_FINDINGS.get(status, status.value))
         console.print("", table, sep="")
     if result.cases:
         counts = ", ".join(f"{result.counts[status]:,} {status.value}" for status in Status if result.counts[status])

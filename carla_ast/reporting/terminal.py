@@ -29,16 +29,17 @@ from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
 from carla_ast.support.secrets import references_in
+from carla_ast.support.text import visible
 from carla_ast.support.units import count
 
 
 class _MaskingConsole(Console):
     def render_str(self, text: str, **options: Any) -> Text:
-        return super().render_str(mask(text), **options)
+        return super().render_str(visible(mask(text)), **options)
 
 
 def plain_console(stderr: bool = False) -> Console:
-    """One that never reads users' text as markup, and shows no secret."""
+    """One that never reads users' text as markup, and passes on no secret or escape code."""
     return _MaskingConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 

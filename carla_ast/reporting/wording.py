@@ -19,6 +19,8 @@ def headline(summary: Summary) -> str:
         return f"Failures: {count(len(summary.findings), 'finding')} ({rules})"
     if summary.outcome == "inconclusive":
         return "Inconclusive: this run does not show that the planner keeps the rules"
+    if len(summary.violations) == 1:
+        return f"Clear: only the rule {next(iter(summary.violations))} was in force, and it was not found broken"
     return "Clear: no rule was found broken"
 
 
@@ -51,7 +53,7 @@ def paper_metrics(result: Evaluation) -> list[tuple[str, str, str]]:
     """The name, value and meaning of each."""
     diversity = "-" if result.path_diversity is None else f"{result.path_diversity:.1f} m"
     return [
-        ("Avoidable", f"{result.avoidable_rate:.0%}", "episodes that end in an avoidable failure"),
+        ("Avoidable", f"{result.avoidable_rate:.0%}", "episodes that end in an avoidable collision"),
         ("CR", f"{result.collision_rate:.0%}", "episodes that end in any collision, whoever is at fault"),
         ("RSS_Prop", f"{result.rss_improper:.2%}", "steps in which the planner answers RSS danger improperly"),
         ("PTD", diversity, "how far apart the colliding paths are, by dynamic time warping"),

@@ -28,7 +28,7 @@ def doubts_about(tally: Tally, partial: bool) -> list[str]:
     least_engaged = 1 if tally.exhaustive else max(LEAST_ENGAGED, LEAST_ENGAGED_SHARE * tally.episodes)
     if tally.episodes < (1 if tally.exhaustive else LEAST_EPISODES):
         doubts.append(f"It played only {episodes}, and takes {LEAST_EPISODES} to say anything.")
-    elif tally.engaged < least_engaged and not doubts:
+    elif tally.engaged is not None and tally.engaged < least_engaged and not doubts:
         few = f"only {tally.engaged:,}" if tally.engaged else "none"
         doubts.append(
             f"An adversary came near the car in {few} of {episodes}. "

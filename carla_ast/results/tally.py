@@ -7,7 +7,7 @@ class Tally(BaseModel):
     planner_steps: int = 0
     seconds: float = 0.0
     episodes: int = 0
-    engaged: int = 0  # episodes in which an adversary came near the ego's way
+    engaged: int | None = 0  # episodes in which an adversary came near the ego's way; None for some, uncounted
     exhaustive: bool = False  # the scenario was played as written, and has only the one episode
     violations: dict[str, int] = {}  # for each rule that was in force, the episodes that broke it
     collisions: int = 0

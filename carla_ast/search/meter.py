@@ -97,7 +97,8 @@ class Meter:
         tally.episodes += episodes.size
         tally.planner_faults += int(np.count_nonzero(episodes.endings == Ending.PLANNER_FAULT))
         tally.reruns += played.reruns
-        tally.engaged += int(engaged(self.world, episodes).sum())
+        if tally.engaged is not None:
+            tally.engaged += int(engaged(self.world, episodes).sum())
         for rule in results.assessments:
             tally.violations[rule] = tally.violations.get(rule, 0) + int(results.breaks(rule).sum())
         counts = np.bincount(results.judgements["verdict"], minlength=len(Verdict))

@@ -18,13 +18,15 @@ from carla_ast.scenario.schema import Place, Scenario
 
 
 def migrate_summary(fields: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 knew only the rule on collisions, and counted an adversary's coming near only by its closest calls."""
+    """Format 1 knew only the rule on collisions, and only its closest calls show that an adversary came near."""
     if fields["format"] > 1:
         return fields
+    close_calls = fields["collisions"] - fields["verdicts"].get(Verdict.STOPPED.label, 0)
+    close_calls += (fields.get("metrics") or {}).get("near_misses", 0)
     return fields | {
         "findings": [{"rule": COLLISION} | finding for finding in fields["findings"]],
         "violations": {COLLISION: fields["verdicts"].get(Verdict.AVOIDABLE.label, 0)},
-        "engaged": fields["collisions"] + (fields.get("metrics") or {}).get("near_misses", 0),
+        "engaged": None if close_calls else 0,
         "exhaustive": fields["settings"]["method"] == "written" and fields["episodes"] == 1,
     }
 
