@@ -111,12 +111,14 @@ class Interrupted:
         ({"sut": Interrupted}, KeyboardInterrupt),
     ],
 )
-def test_a_run_that_comes_to_nothing_replaces_nothing(folder, settings, error):
+def test_a_run_that_comes_to_nothing_replaces_nothing(folder, settings, error, capsys):
     before = contents(folder)
     with pytest.raises(error):
         carla_ast.run(out=folder, overwrite=True, **SMALL | settings)
     assert contents(folder) == before
     assert load_run(folder / ".new-run").summary.settings.sut.endswith(settings["sut"].__name__)
+    carla_ast.report(folder)
+    assert str(folder / ".new-run") in capsys.readouterr().err
 
 
 def test_a_run_that_finds_nothing_replaces_all_of_the_old_one(folder):
