@@ -34,9 +34,9 @@ def bench_defects(out: ResultFolder, quick: bool) -> dict[str, tables.Rows]:
         f"Kinds in {small:,} planner steps": tables.kinds(main),
         f"Kinds in {large:,} planner steps": tables.kinds(longer),
         f"Further defects: kinds in {small:,} planner steps": tables.kinds(apart),
-        "Planner steps to the first avoidable failure": tables.steps_to_first(main | apart),
+        "Planner steps to the first avoidable collision": tables.steps_to_first(main | apart),
         "Seconds for one search": tables.seconds({small: main, large: longer}),
-        "Test starts on which the trained policy causes an avoidable failure": tables.policies(main | apart),
+        "Test starts on which the trained policy causes an avoidable collision": tables.policies(main | apart),
         "What the default search reports": tables.findings(main | apart),
     }
     if not quick:
