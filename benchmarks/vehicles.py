@@ -45,7 +45,7 @@ Rows = dict[str, dict[str, str]]
 
 class VehicleScore(NamedTuple):
     kinds: int
-    test_rate: float | None  # of avoidable failures, by the trained policy
+    test_rate: float | None  # of avoidable collisions, by the trained policy
     policy: Policy | None
 
 
@@ -70,7 +70,7 @@ def bench_vehicles(out: ResultFolder, quick: bool) -> dict[str, Rows]:
     }
     for title, measure, style in (
         (f"Kinds in {steps:,} planner steps", "kinds", ",.0f"),
-        ("Test starts on which the trained policy causes an avoidable failure", "test_rate", ".0%"),
+        ("Test starts on which the trained policy causes an avoidable collision", "test_rate", ".0%"),
     ):
         rows = {
             label: {sut: _spread([getattr(run, measure) for run in runs], style) for sut, runs in by_sut.items()}
@@ -80,7 +80,7 @@ def bench_vehicles(out: ResultFolder, quick: bool) -> dict[str, Rows]:
     blamed = {scene: str(search(scene, SOUND, "guided", {}, steps, seeds[0]).kinds) for scene in SCENARIOS}
     publish("Kinds that the default search finds in the sound planner", {SOUND: blamed})
     policies = {label: [run.policy for run in outcomes[label][TRAINED_ON]] for label in ("guided", "ppo", "sac")}
-    publish(f"Avoidable failures by policies trained on {TRAINED_ON}: median (least to most)", _transfer(policies))
+    publish(f"Avoidable collisions by policies trained on {TRAINED_ON}: median (least to most)", _transfer(policies))
     return tables
 
 
