@@ -142,3 +142,17 @@ def test_a_car_that_steers_to_meet_a_lane_change_earns_no_failure():
     assert verdict_on({"x": 0, "y": 7.25, "speed": 20}, [(1, 20, 7.25), (9, 20, 6.0)], Swerver)["verdict"] == (
         Verdict.SIDE
     )
+
+
+class Jerks:
+    """It rolls forward a little, and stops again, five times a second."""
+
+    def step(self, obs):
+        return Control(-9.0 if obs.ego.speed else 2.5)
+
+
+def test_a_car_at_arms_length_stays_a_hazard_while_the_ego_inches_into_it():
+    standing = {"x": CAR + 0.41, "y": 3.75, "speed": 0}
+    result = verdict_on(standing, [(10, 0, 3.75)], Jerks, ego_speed=0)
+    assert (result["verdict"], result["onset_time"]) == (Verdict.AVOIDABLE, 0)
+    assert result["margin"] == pytest.approx(0.41)

@@ -75,7 +75,8 @@ def calls_for_attention(stage: Stage, frames: Array, times: Array, actor: int, i
 
 @kernel
 def _is_close(frame: Array, bodies: Array, actor: int, gap: float) -> bool:
-    """Nearer than the ego gets in _HEADWAY, or reached within LOOK_AHEAD if both go on as they are."""
+    """Within HAZARD_MARGIN or the ego's _HEADWAY, or reached within LOOK_AHEAD if both go on as they are."""
     other, own_speed = frame[actor], frame[EGO, VS]
     room = gap - extents(bodies[actor], other[YAW])[0]
-    return room <= max(own_speed * _HEADWAY, own_speed * LOOK_AHEAD - travel(other, bodies[actor], LOOK_AHEAD))
+    reached = own_speed * LOOK_AHEAD - travel(other, bodies[actor], LOOK_AHEAD)
+    return room <= max(HAZARD_MARGIN, own_speed * _HEADWAY, reached)
