@@ -14,7 +14,7 @@ _BATCH = 256
 class Written(Method):
     """From random starts until the budget is spent; a scenario with a single start is played once."""
 
-    shrinks: ClassVar[bool] = False  # a simpler example would no longer be the test that was written
+    explains: ClassVar[bool] = False  # any other episode would not be the test that was written
 
     def search(self, job: Job) -> None:
         world = job.world

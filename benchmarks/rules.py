@@ -12,7 +12,6 @@ from carla_ast.reporting.terminal import plain_console
 from carla_ast.results.summary import Settings
 from carla_ast.scenario.files import load_scenario
 from carla_ast.scenario.world import World
-from carla_ast.search.method import Job
 from carla_ast.search.recorder import Recorder
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.result_folder import ResultFolder
@@ -60,5 +59,5 @@ def steps_to_break(rule: str, seed: int) -> int | None:
             meter.halted = meter.halted or bool(results.breaks(rule).any())
 
         meter.observers.append(stop_once_broken)
-        load_plugin("method", "guided")().explore(Job(setup, meter, seed, np.random.default_rng([seed, 0])))
+        load_plugin("method", "guided")().explore(recorder.new_job(np.random.default_rng([seed, 0])))
     return meter.tally.planner_steps if meter.halted else None

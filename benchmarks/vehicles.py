@@ -86,7 +86,7 @@ def bench_vehicles(out: ResultFolder, quick: bool) -> dict[str, Rows]:
 
 def search(scenario: str, sut: str, method: str, method_args: dict[str, Any], steps: int, seed: int) -> VehicleScore:
     settings = Settings(scenario=scenario, sut=sut, method=method, method_args=method_args, steps=steps, seed=seed)
-    with Campaign(Setup(World(load_scenario(scenario)), sut), settings, shrink=False) as campaign:
+    with Campaign(Setup(World(load_scenario(scenario)), sut), settings, explain=False) as campaign:
         campaign.conduct()
         summary = campaign.summary(partial=False)
     rate = summary.evaluation.avoidable_rate if summary.evaluation else None

@@ -41,7 +41,7 @@ def standing(world, sut, starts):
 
 def conducted(world, method, steps, sut="idm", **arguments):
     settings = Settings(scenario="", sut=str(sut), method=method, method_args=arguments, steps=steps, seed=1)
-    with Campaign(Setup(world, sut), settings, shrink=False) as campaign:
+    with Campaign(Setup(world, sut), settings, explain=False) as campaign:
         campaign.conduct()
         return campaign.summary(partial=False)
 

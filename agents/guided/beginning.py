@@ -18,7 +18,8 @@ from carla_ast.support.noise import draw_seeds
 from ..saved_policy import varied_trials
 from .experience import Experience
 
-_RANDOM_EPISODES, _WRITTEN_EPISODES, _POLICY_EPISODES = 16, 8, 32
+_FIRST_EPISODES, _FIRST_SHARE = (2, 8), 0.03  # at random or as written: the least and the most; of the budget
+_POLICY_EPISODES = 32
 _MOST_DEMONSTRATIONS = 60
 
 
@@ -42,12 +43,10 @@ def begin(job: Job, known: Experience, demonstrations: list[Entry]) -> tuple[Res
         learn_from(entries_of(job.meter.run(replay_trials(world, joined_records(world, demonstrations)))))
     if job.policy and not resumed:
         learn_from(entries_of(job.meter.run(varied_trials(job, job.policy, _POLICY_EPISODES))))
-    genes = space.draw(rng, _RANDOM_EPISODES)
+    genes = space.draw(rng, int(np.clip(_FIRST_SHARE * job.meter.steps_left / world.horizon, *_FIRST_EPISODES)))
     if not np.isnan(world.stage.scripts[world.adversaries]).all():
-        starts, seeds = world.draw_starts(rng, _WRITTEN_EPISODES), draw_seeds(rng, _WRITTEN_EPISODES)
-        genes[:_WRITTEN_EPISODES] = [
-            space.encode(*each, world.stage.scripts) for each in zip(starts, seeds, strict=True)
-        ]
+        starts, seeds = world.draw_starts(rng, len(genes) // 2), draw_seeds(rng, len(genes) // 2)
+        genes[: len(starts)] = [space.encode(*each, world.stage.scripts) for each in zip(starts, seeds, strict=True)]
     results = job.meter.run(space.trials(genes))
     return results, genes[: results.episodes.size]
 

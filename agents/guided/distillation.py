@@ -14,13 +14,13 @@ from carla_ast.search.method import Job
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
 from carla_ast.support.noise import draw_seeds
+from carla_ast.surrogate.model import WITH_HISTORY
+from carla_ast.surrogate.rollouts import Rollouts
+from carla_ast.surrogate.tree import Tree
 
 from ..learner import POLICY_HIDDEN, Learner
 from .drift import Drifting
 from .experience import Experience
-from .inputs import WITH_HISTORY
-from .rollout import Rollouts
-from .surrogate import Tree
 from .threads import side_by_side
 
 PRACTICE_EPISODES = 40  # on the real planner, so that the trees learn where the policy goes
@@ -121,9 +121,11 @@ class Distillation:
 
     def _fit_partners(self) -> list[Partner]:
         """All on the same features: the search gains from trees that disagree, but a policy would please none."""
+        known = self._job.investigation
+        known.model.settle()
 
         def fit(rng: np.random.Generator) -> Partner:
-            return Partner(Rollouts(self._world), self._known.fit_tree(WITH_HISTORY, rng), rng)
+            return Partner(Rollouts(self._world), known.model.fit(known.regions(), WITH_HISTORY, rng), rng)
 
         return side_by_side(fit, self._rng.spawn(_PARTNERS))
 

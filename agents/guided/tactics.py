@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from carla_ast.adversary.manoeuvre_space import ManoeuvreSpace
 from carla_ast.entries import NO_KIND
 from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import KINDS
@@ -13,14 +14,13 @@ from carla_ast.judging.rule import WORST
 from carla_ast.judging.rulebook import Results
 from carla_ast.simulation.simulator import batch_capacity
 from carla_ast.state import Array
+from carla_ast.surrogate.rollouts import CAPACITY, Rollouts
 
 from .elites import Elites, mutate, pick
 from .experience import Experience
-from .inputs import describe_all
 from .niches import Offers, niche_offers
-from .rollout import Rollouts
-from .surrogate import Surrogate
 
+_BATCH_WORK = 70_000  # steps times actors in a batch of rollouts at full length
 _SLACK = 0.6  # s that an episode may run past the moment it was chosen for
 _GROWTH = 1.6  # s that a variation may last longer than its parent
 _REHEARSALS, _REAIMINGS = 10, 3  # batches of rollouts each round
@@ -33,6 +33,10 @@ class Proposal(NamedTuple):
     horizons: Array
     aims: Array  # the kind that each is meant to find, or NO_KIND
 
+    @classmethod
+    def none(cls, space: ManoeuvreSpace) -> "Proposal":
+        return cls(np.zeros((0, space.size)), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
     def take(self, rows: Array | slice) -> "Proposal":
         return Proposal(*(array[rows] for array in self))
 
@@ -40,7 +44,8 @@ class Proposal(NamedTuple):
 class Tactic(ABC):
     def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
         self.known, self.rng, self.space = experience, rng, experience.space
-        self.batch = batch_capacity(self.space.world, Surrogate.capacity)
+        world = self.space.world
+        self.batch = batch_capacity(world, int(np.clip(_BATCH_WORK / (world.horizon * world.actors), 256, CAPACITY)))
         self.slack, self.growth = (max(1, round(time / self.space.world.scenario.step)) for time in (_SLACK, _GROWTH))
 
     @functools.cached_property
@@ -171,10 +176,9 @@ class Probe(Tactic):
         for _ in range(max(1, round(self.probings * effort))):
             genes = mutate(rng, np.repeat(lines, brood, axis=0), 0.05, 0.5)
             genes[::brood] = lines
-            episodes = self.rollouts.play(self.space.trials(genes), self.known.trees[-1])
-            rates, lengths = self.known.coverages[self.calm].novelty(
-                describe_all(self.space.world, episodes)[0], episodes.steps
-            )
+            episodes, frames = self.rollouts.describe(self.space.trials(genes), self.known.trees[-1])
+            frames.features["arrival"][self.known.set_aside(frames)] = np.inf  # which no coverage counts
+            rates, lengths = self.known.coverages[self.calm].novelty(frames.features, episodes.steps)
             best = rates.reshape(-1, brood).argmax(axis=1) + brood * np.arange(len(lines))
             lines[:] = genes[best]
         order = best[np.argsort(-rates[best], kind="stable")]

@@ -3,10 +3,9 @@
 import numpy as np
 from pydantic import Field
 
+from carla_ast.adversary.manoeuvre_space import ManoeuvreSpace
 from carla_ast.entries import COLLISION, NO_KIND
 from carla_ast.search.method import Job, Method
-
-from ..manoeuvre_space import ManoeuvreSpace
 
 _SIGMAS = (0.02, 0.05, 0.15)
 

@@ -6,11 +6,10 @@ from ribs.archives import GridArchive
 from ribs.emitters import EvolutionStrategyEmitter
 from ribs.schedulers import Scheduler
 
+from carla_ast.adversary.manoeuvre_space import ManoeuvreSpace
 from carla_ast.judging.kinds import KINDS
 from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
-
-from ..manoeuvre_space import ManoeuvreSpace
 
 
 class CmaMae(Method):

@@ -4,10 +4,9 @@ counterexample pulls toward its own buckets."""
 import numpy as np
 from pydantic import Field
 
+from carla_ast.adversary.manoeuvre_space import ManoeuvreSpace
 from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
-
-from ..manoeuvre_space import ManoeuvreSpace
 
 _BATCH = 32
 

@@ -1,8 +1,7 @@
 """Uniformly random starts and manoeuvres."""
 
+from carla_ast.adversary.manoeuvre_space import ManoeuvreSpace
 from carla_ast.search.method import Job, Method
-
-from ..manoeuvre_space import ManoeuvreSpace
 
 _BATCH = 256
 

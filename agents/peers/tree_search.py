@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import Field
 
+from carla_ast.adversary.manoeuvre_space import LEGS, ManoeuvreSpace
 from carla_ast.entries import COLLISION
 from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 from carla_ast.state import Array
-
-from ..manoeuvre_space import LEGS, ManoeuvreSpace
 
 _BATCH = 16
 _MISS_WORTH, _REPEAT_WORTH = 0.3, 0.5  # against 1 for a new kind

@@ -70,7 +70,7 @@ def _search(case: DefectSearch, path: Path) -> None:
     )
     setup = Setup(World(load_scenario(settings.scenario)), _slowed(case.sut) if case.seconds else case.sut)
     # Only our search pays for shrinking its examples; the peers spend every step on searching.
-    with Campaign(setup, settings, shrink=case.method == OURS) as campaign:
+    with Campaign(setup, settings, explain=case.method == OURS) as campaign:
         began = time.process_time()
         campaign.conduct()
         cpu_seconds, summary = time.process_time() - began, campaign.summary(partial=False)

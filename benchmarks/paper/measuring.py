@@ -91,7 +91,7 @@ def _measure(case: PaperSearch, seed: int, steps: int) -> Measurement:
     actors = tuple(actor.model_copy(update={"observation_noise": case.observation_noise}) for actor in scenario.actors)
     world = World(scenario.model_copy(update={"actors": actors}))
     named = {"scenario": case.scenario, "sut": case.sut, "method": case.method, "method_args": dict(case.arguments)}
-    with Campaign(Setup(world, case.sut), Settings(**named, steps=steps, seed=seed), shrink=False) as campaign:
+    with Campaign(Setup(world, case.sut), Settings(**named, steps=steps, seed=seed), explain=False) as campaign:
         tally, newest, clock = campaign.meter.tally, deque[Episodes](maxlen=FIXED_STARTS), []
 
         def watch(results: Results) -> None:

@@ -79,7 +79,7 @@ def check(
         if folder:
             begin_run(folder, overwrite)
         with Recorder(setup, settings) as recorder, progress_bar(recorder.meter, quiet):
-            retrial = Retrial(run, setup, recorder, thorough=all_failures or probes is not None)
+            retrial = Retrial(run, recorder, thorough=all_failures or probes is not None)
             result = _conduct(retrial, recorder, folder, probes, caveats, unchecked)
     entries = recorder.meter.archive.entries()
     if junit:
@@ -121,7 +121,7 @@ def _conduct(
 def _world_to_check(run: Run) -> tuple[World, list[str]]:
     """With the rules turned off that the run gives no ground for, and their names."""
     rules, summary = rulebook_of(run.world).rules, run.summary
-    found = {finding.rule for finding in summary.findings}
+    found = summary.broken_rules
     for name in sorted(found - rules.keys()):
         raise InputError(
             f"The run has a finding of the rule {name!r}, which is not installed or is off in its scenario."

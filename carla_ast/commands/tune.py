@@ -105,7 +105,7 @@ def tune(
         trial = Trial(method_args=fixed | tried, kinds=[], planner_steps=0)
         for each in range(seed, seed + plan.seeds):
             settings = given.model_copy(update={"method_args": fixed | tried, "seed": each})
-            with Campaign(Setup(world, sut, settings.sut_args), settings, shrink=False) as campaign:
+            with Campaign(Setup(world, sut, settings.sut_args), settings, explain=False) as campaign:
                 campaign.conduct()
             trial.kinds.append(campaign.meter.tally.kinds)
             trial.planner_steps += campaign.meter.tally.planner_steps

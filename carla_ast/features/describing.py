@@ -1,89 +1,203 @@
-"""Filling the table of features. A record holds its own history, so each function is called for every step in turn."""
+"""Filling the table of features. A record holds its own history, so `describe_step` is called for every step."""
 
 import math
 
-from carla_ast.actors.geometry import extents, is_visible, norm, speed
+from carla_ast.actors.geometry import clip, extents, is_visible, norm, speed
 from carla_ast.episodes import Episodes
 from carla_ast.features.table import FAR, LONG_AGO, NOT_NOW
+from carla_ast.judging.careful_driver import careful_driver
 from carla_ast.judging.hazard import HAZARD_MARGIN, LOOK_AHEAD, is_hazard, relation
 from carla_ast.judging.judge import BRAKING
-from carla_ast.state import EGO, VD, VS, YAW, Array, D, Record, Stage
+from carla_ast.scenario.layout import Layout, off_carriageway, off_crosswalk
+from carla_ast.state import ACCELERATION, BICYCLE, COLUMNS, EGO, VD, VS, YAW, Array, D, Record, S, Stage
 from carla_ast.support.compiled import kernel
+from carla_ast.sut.perception import perceive_actor
 
 STILL = 0.2  # m/s
+MOST_URGENT = 0  # as the actor to describe
+_URGENT = 1.5  # s of slack
+_RECENT = 1.0  # s
+_HARDEST = 30.0  # m/s²: any more is as good as infinite
 
 
 @kernel
-def describe(stage: Stage, episodes: Episodes, row: int, step: int, actor: int, own: Record) -> None:
-    """All but FURTHER and the `next_` features, before the planner answers the frame."""
+def describe_step(
+    stage: Stage, layout: Layout, episodes: Episodes, row: int, step: int, chosen: int, memory: Array, seen: Array
+) -> int:
+    """Complete the record of the chosen actor, all but ANSWER, and return that actor.
+
+    `memory` is FEATURES [actors], of which the ego's holds its own past. `seen` [actors, COLUMNS] is worked in.
+    """
     frame, period = episodes.states[row, step], stage.constants[0].step
-    _describe_scene(stage, frame, actor, own)
-    own.time = step * period
-    if step == 0:
-        own.age_narrow = own.age_middle = own.age_wide = own.stood = own.entries = own.last_across = 0.0
-        own.since_turn = own.since_braking = LONG_AGO
-        own.top_speed, own.furthest, own.braked, own.last_command = own.speed, own.offset, 0.0, 0.0
-    else:
-        own.last_command = max(episodes.commands[row, step - 1, EGO, 0], -stage.bodies[EGO].max_brake)
-        braking = own.last_command <= BRAKING
-        own.since_braking = _since(own.since_braking, braking, period)
-        own.braked += period * braking
-        own.stood += period * (own.speed < STILL)
-    _remember(frame[actor], episodes.states[row, max(step - 1, 0), actor], period, own)
+    brake = careful_driver(stage, episodes.seeds[row]).brake
+    first = second = hazards = 0
+    first_urgency = second_urgency = math.inf
+    _copy(frame[EGO], seen[EGO])
+    for actor in range(1, len(stage.bodies)):
+        own, received = memory[actor], perceive_actor(stage, episodes, row, step, actor, seen[actor])
+        if not received:
+            _copy(frame[actor], seen[actor])
+        if step == 0:
+            _forget(seen[actor], own)
+        visible, speed_before, across_before = received or is_visible(frame, stage.bodies, actor), own.speed, own.across
+        _describe_scene(stage, seen, actor, visible, own)
+        _describe_danger(stage, frame, actor, visible, brake, own)
+        _remember_motion(speed_before, across_before, period, own)
+        _remember_sightings(received, period, own)
+        urgency = own.arrival + 2.0 * max(own.least_clearance, 0.0) if own.gap > 0.0 else FAR - own.gap
+        urgency = -math.inf if actor == chosen else own.slack - FAR if own.hazard else urgency
+        hazards += int(own.hazard)
+        if urgency < first_urgency:
+            second, second_urgency, first, first_urgency = first, first_urgency, actor, urgency
+        elif urgency < second_urgency:
+            second, second_urgency = actor, urgency
+    own = memory[first]
+    own.next_gap, own.next_clearance, own.hazards = memory[second].gap, memory[second].least_clearance, hazards
+    _describe_ego(stage, episodes, row, step, memory[EGO], own)
+    _describe_further(stage, layout, seen, first, own)
+    _describe_company(seen, first, memory)
+    return first
 
 
 @kernel
-def describe_further(stage: Stage, episodes: Episodes, row: int, step: int, actor: int, own: Record) -> None:
-    """FURTHER, after `describe` and once the planner has answered the frame."""
-    frame, period, bodies = episodes.states[row, step], stage.constants[0].step, stage.bodies
-    if step == 0:
-        own.retreated, own.since_start, own.since_release, own.released = 0.0, LONG_AGO, LONG_AGO, 0.0
-        own.age = own.in_view = NOT_NOW
-    else:
-        set_off = own.speed >= STILL > speed(episodes.states[row, step - 1, actor])
-        own.since_start = _since(own.since_start, set_off, period)
-        let_go = step > 1 and episodes.commands[row, step - 2, EGO, 0] <= BRAKING < own.last_command
-        own.since_release = period if let_go else _since(own.since_release, False, period)
-        own.retreated -= period * own.closing * (own.clearance > 0.0 > own.closing)
-    if own.braked > 0.0 and episodes.commands[row, step, EGO, 0] > BRAKING:
-        own.released = 1.0
-    visible = own.gap != FAR
-    own.in_view = _lasted(own.in_view, visible, period)
-    own.age = _lasted(own.age, visible and is_hazard(frame, bodies, actor, HAZARD_MARGIN), period)
-    if own.age != NOT_NOW:  # findings speak only of hazards
-        own.bearing = math.degrees(math.atan2(abs(own.offset), own.gap))
-        own.nearer = _is_another_nearer(frame, bodies, actor)
+def origin(stage: Stage) -> float:
+    """The s from which `place` counts: about where the first adversary starts."""
+    for body in stage.bodies:
+        if body.adversary:
+            return float(round(body.home_s))
+    return 0.0
 
 
 @kernel
-def _describe_scene(stage: Stage, frame: Array, actor: int, own: Record) -> None:
-    bodies, state, ego_speed = stage.bodies, frame[actor], speed(frame[EGO])
-    gap, offset, clearance, closing = relation(frame, bodies, actor, 0.0)
-    if not is_visible(frame, bodies, actor):
+def _copy(state: Array, out: Array) -> None:
+    for index in range(COLUMNS):
+        out[index] = state[index]
+
+
+@kernel
+def _forget(state: Array, own: Record) -> None:
+    own.speed, own.across, own.slow_across = norm(state[VS], state[VD]), state[VD], state[VD]
+    own.age_narrow = own.age_middle = own.age_wide = own.age = own.urgent_for = own.in_view = NOT_NOW
+    own.stood = own.standing_for = own.entries = own.last_across = own.retreated = own.top_speed = 0.0
+    own.since_turn = own.since_start = own.since_missed = LONG_AGO
+    own.furthest, own.was_received = -FAR, 0.0
+
+
+@kernel
+def _describe_scene(stage: Stage, seen: Array, actor: int, visible: bool, own: Record) -> None:
+    state, ego_speed = seen[actor], speed(seen[EGO])
+    gap, offset, clearance, closing = relation(seen, stage.bodies, actor, 0.0)
+    if not visible:
         gap, clearance = FAR, FAR
-    arrival, room = gap / max(ego_speed, 0.1), max(gap - extents(bodies[actor], state[YAW])[0], 0.1)
-    own.ego_speed, own.ego_offset = ego_speed, frame[EGO, D] - stage.constants[0].route_d
-    own.gap, own.offset, own.clearance, own.closing = gap, offset, clearance, closing
+    arrival = gap / max(ego_speed - state[VS], 0.1)
+    own.ego_speed, own.gap, own.offset, own.clearance, own.closing = ego_speed, gap, offset, clearance, closing
     own.along, own.across, own.speed = state[VS], state[VD], norm(state[VS], state[VD])
     own.arrival = min(arrival, LONG_AGO)
-    own.least_clearance = clearance - max(closing, 0.0) * min(max(arrival, 0.0), LOOK_AHEAD)
-    own.needed_braking = ego_speed * (ego_speed - state[VS]) / (2 * room) if gap > 0.0 else -1.0
+    own.least_clearance = clearance - max(closing, 0.0) * clip(gap / max(ego_speed, 0.1), 0.0, LOOK_AHEAD)
     own.entry = min(max(clearance, 0.0) / max(closing, 1e-3), LONG_AGO)
 
 
 @kernel
-def _remember(state: Array, before: Array, period: float, own: Record) -> None:
-    own.acceleration = (norm(state[VS], state[VD]) - norm(before[VS], before[VD])) / period
-    own.swerving = (before[VD] - state[VD] if own.offset > 0.0 else state[VD] - before[VD]) / period
-    own.age_narrow = (own.age_narrow + period) * (own.gap > 0.0 and own.least_clearance <= 0.25)
-    own.age_middle = (own.age_middle + period) * (own.gap > 0.0 and own.least_clearance <= 0.75)
-    own.age_wide = (own.age_wide + period) * (own.gap > 0.0 and own.least_clearance <= 1.25)
-    own.entries += 0.0 < own.age_middle < 1.5 * period
+def _describe_danger(stage: Stage, frame: Array, actor: int, visible: bool, brake: float, own: Record) -> None:
+    """From the true state, as the judge does."""
+    body, state, ego_speed = stage.bodies[actor], frame[actor], own.ego_speed
+    own.hazard = visible and is_hazard(frame, stage.bodies, actor, HAZARD_MARGIN)
+    gap = state[S] - frame[EGO, S] - stage.bodies[EGO].half_length
+    room, along = gap - extents(body, state[YAW])[0], state[VS]
+    approach = ego_speed - along
+    if not visible or gap <= 0.0 or ego_speed <= 0.0:
+        own.needed_braking, own.slack = 0.0, LONG_AGO
+        return
+    # The room that braking at 1 m/s² would take.
+    taken = max(approach, 0.0) ** 2 / 2 if along > 0.0 else ego_speed * (ego_speed / 2 - along)
+    needed, slack = taken / max(room, 1e-3), (room - taken / brake) / max(approach, 1e-3)
+    if body.dynamics == BICYCLE and along > 0.0 > state[ACCELERATION]:
+        room -= along**2 / (2 * state[ACCELERATION])
+        needed = max(needed, ego_speed**2 / (2 * max(room, 1e-3)))
+        slack = min(slack, (room - ego_speed**2 / (2 * brake)) / ego_speed)
+    own.needed_braking, own.slack = min(needed, _HARDEST), clip(slack, -LONG_AGO, LONG_AGO)
+
+
+@kernel
+def _remember_motion(speed_before: float, across_before: float, period: float, own: Record) -> None:
+    toward, standing, crossing = -1.0 if own.offset > 0.0 else 1.0, own.speed < STILL, abs(own.across) > STILL
+    own.acceleration = (own.speed - speed_before) / period
+    own.swerving = toward * (own.across - across_before) / period
     own.top_speed, own.furthest = max(own.top_speed, own.speed), max(own.furthest, own.offset)
-    crossing = abs(own.across) > STILL
+    own.stood += period * standing
+    own.standing_for = (own.standing_for + period) * standing
+    own.since_start = _since(own.since_start, speed_before < STILL <= own.speed, period)
     own.since_turn = _since(own.since_turn, crossing and own.across * own.last_across < 0.0, period)
+    own.retreated += period * (own.clearance > 0.0 and own.closing < -STILL)
     if crossing:
         own.last_across = own.across
+    if not own.was_received:
+        own.first_across, own.first_gap = own.across, own.gap
+    own.slow_across += (own.across - own.slow_across) * min(period / _RECENT, 1.0)
+    own.recent_gain, own.total_gain = toward * (own.across - own.slow_across), toward * (own.across - own.first_across)
+
+
+@kernel
+def _remember_sightings(received: bool, period: float, own: Record) -> None:
+    ahead = own.gap > 0.0
+    own.age_narrow = _lasted(own.age_narrow, ahead and own.least_clearance <= 0.25, period)
+    own.age_middle = _lasted(own.age_middle, ahead and own.least_clearance <= 0.75, period)
+    own.age_wide = _lasted(own.age_wide, ahead and own.least_clearance <= 1.25, period)
+    own.entries += own.age_middle == 0.0
+    own.age = _lasted(own.age, own.hazard > 0.0, period)
+    own.urgent_for = _lasted(own.urgent_for, own.hazard > 0.0 and own.slack < _URGENT, period)
+    own.in_view = _lasted(own.in_view, received, period)
+    if own.was_received:
+        own.since_missed = _since(own.since_missed, own.since_missed == NOT_NOW, period) if received else NOT_NOW
+    own.was_received = max(own.was_received, received)
+
+
+@kernel
+def _describe_ego(stage: Stage, episodes: Episodes, row: int, step: int, past: Record, own: Record) -> None:
+    ego, period = episodes.states[row, step, EGO], stage.constants[0].step
+    if step == 0:
+        past.since_braking = past.since_release = past.since_reason = LONG_AGO
+        past.braked = past.ego_stood = past.last_command = 0.0
+    else:
+        command = clip(episodes.commands[row, step - 1, EGO, 0], -stage.bodies[EGO].max_brake, _HARDEST)
+        let_go = past.last_command <= BRAKING < command
+        past.since_release = period if let_go else _since(past.since_release, False, period)
+        past.since_braking = _since(past.since_braking, command <= BRAKING, period)
+        past.braked += period * (command <= BRAKING)
+        past.ego_stood += period * (own.ego_speed < STILL)
+        past.last_command = command
+    own.since_braking, own.since_release, own.braked = past.since_braking, past.since_release, past.braked
+    own.ego_stood, own.last_command, own.time = past.ego_stood, past.last_command, step * period
+    own.ego_offset = ego[D] - stage.constants[0].route_d
+
+
+@kernel
+def _describe_further(stage: Stage, layout: Layout, seen: Array, actor: int, own: Record) -> None:
+    state, body = seen[actor], stage.bodies[actor]
+    own.along_speed, own.across_speed = abs(own.along), abs(own.across)
+    own.course = math.degrees(math.atan2(own.across_speed, own.along if own.speed > 1e-3 else 1.0))
+    own.slant = abs(own.course - 90.0)
+    own.bearing = math.degrees(math.atan2(abs(own.offset), own.gap))
+    later = own.offset + (own.across - seen[EGO, VD]) * clip(own.arrival, 0.0, LOOK_AHEAD)
+    own.miss = own.clearance + abs(later) - abs(own.offset)
+    own.place, own.ego_place = state[S] - origin(stage), seen[EGO, S] - origin(stage)
+    own.off_crosswalk, own.off_carriageway = FAR, off_carriageway(layout, state)
+    for crosswalk in range(len(layout.spans)):
+        own.off_crosswalk = min(own.off_crosswalk, off_crosswalk(layout, crosswalk, state))
+    own.length, own.actor = 2 * (body.half_length + body.radius), actor
+
+
+@kernel
+def _describe_company(seen: Array, actor: int, memory: Array) -> None:
+    own = memory[actor]
+    own.nearer, own.others, own.neighbour = 0.0, 0.0, FAR
+    for other in range(1, len(seen)):
+        theirs = memory[other]
+        if other != actor and theirs.in_view != NOT_NOW:
+            own.others += 1.0
+            own.neighbour = min(own.neighbour, norm(seen[other, S] - seen[actor, S], seen[other, D] - seen[actor, D]))
+            if theirs.gap > 0.0 and norm(theirs.gap, theirs.offset) < norm(own.gap, own.offset):
+                own.nearer = 1.0
 
 
 @kernel
@@ -96,14 +210,3 @@ def _lasted(seconds: float, lasts: bool, period: float) -> float:
     if not lasts:
         return NOT_NOW
     return 0.0 if seconds == NOT_NOW else seconds + period
-
-
-@kernel
-def _is_another_nearer(frame: Array, bodies: Array, actor: int) -> bool:
-    """Among those ahead that the ego can see."""
-    gap, offset, _, _ = relation(frame, bodies, actor, 0.0)
-    for another in range(1, len(bodies)):
-        ahead, aside, _, _ = relation(frame, bodies, another, 0.0)
-        if ahead > 0.0 and norm(ahead, aside) < norm(gap, offset) and is_visible(frame, bodies, another):
-            return True
-    return False

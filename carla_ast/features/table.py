@@ -1,4 +1,7 @@
-"""The one table of features: of another actor at one frame, of its past, and of the ego. All are in the road frame."""
+"""The one table of features: of another actor as the planner received it, of its past, and of the ego.
+
+All are in the road frame. An actor that is in plain sight but was not received has its true state.
+"""
 
 import numpy as np
 
@@ -15,14 +18,16 @@ SCENE = (
     "arrival",  # seconds until the ego is level with the actor
     "least_clearance",  # by then, if the actor keeps its velocity
     "needed_braking",  # to stop just short of it
+    "slack",  # seconds until that is as much as the careful driver has
     "closing",  # on the ego's centre line
     "entry",  # seconds until the actor is in the ego's path
     "next_gap",  # of the next most urgent actor
     "next_clearance",
     "ego_offset",  # from its route
+    "since_missed",  # since it was last received again after a miss; NOT_NOW during one
 )
 HISTORY = (
-    "age_narrow",  # for how long `least_clearance` has stayed under 0.25, 0.75 and 1.25 m
+    "age_narrow",  # for how long `least_clearance` has stayed under 0.25, 0.75 and 1.25 m; else NOT_NOW
     "age_middle",
     "age_wide",
     "time",
@@ -37,20 +42,47 @@ HISTORY = (
     "braked",  # seconds in all, so far
 )
 OWN_ANSWER = ("last_command",)
-# Only findings use these. They cost more to work out, or need the planner's answer to the frame.
+# The surrogate's trees are not fitted on these. Causes are.
 FURTHER = (
+    "along_speed",  # the sizes of `along` and `across`
+    "across_speed",
+    "course",  # degrees between the actor's velocity and the route
+    "slant",  # and between it and the line straight across
     "bearing",  # in degrees
-    "nearer",  # 1 if another that the ego can see is nearer
-    "retreated",  # metres that it has gone away from the ego's path
+    "miss",  # the clearance as the ego arrives, on either side, if the actor keeps its velocity
+    "place",  # along the road, from `origin`
+    "ego_place",
+    "off_crosswalk",  # negative on one
+    "off_carriageway",
+    "length",
+    "actor",  # its number in the scenario
+    "nearer",  # 1 if another that is ahead and received is nearer
+    "others",  # how many others are received
+    "neighbour",  # the distance from the actor to the nearest of them
+    "age",  # for how long it has been a visible hazard; else NOT_NOW
+    "urgent_for",  # and one with little slack
+    "in_view",  # for how long it has been received without a break; else NOT_NOW
+    "standing_for",  # without a break
     "since_start",  # since it last set off
-    "age",  # for how long it has been a visible hazard; NOT_NOW if it is none
-    "in_view",  # for how long it has been visible; NOT_NOW if it is hidden
+    "retreated",  # seconds in all for which it has moved away from the ego's path
+    "recent_gain",  # in `closing`, over about a second
+    "total_gain",  # and since it was first received
+    "first_gap",  # when it was first received
     "since_release",  # since the planner last let go of the brake
-    "released",  # 1 if it has braked and let go, in this answer or before
+    "ego_stood",  # seconds in all, so far
 )
-_WORKING = ("last_across",)  # the latest velocity across the road that was not standing
+ANSWER = (
+    "answer",  # the acceleration that the planner asked for, within the car's limits
+    "steering",  # and its steering beyond what would keep the ego on its route
+    "aim",  # the offset from the route for which that steers
+    "evading",  # 1 if that is away from the actor
+    "tests",  # a bit for each Symptom that would show in this frame
+    "lapses",  # for each that the answer shows
+    "heeds",  # and for each that it is clearly free of
+)
+_WORKING = ("hazard", "hazards", "was_received", "last_across", "slow_across", "first_across", "since_reason")
 
-NAMES = SCENE + HISTORY + OWN_ANSWER + FURTHER + _WORKING
+NAMES = SCENE + HISTORY + OWN_ANSWER + FURTHER + ANSWER + _WORKING
 FEATURES = np.dtype([(name, "f4") for name in NAMES])
 
 LONG_AGO = 20.0  # s: the most that a `since_` feature counts to, and its value for what has never happened
@@ -63,5 +95,5 @@ def column(name: str) -> int:
 
 
 def as_matrix(records: Array) -> Array:
-    """A view of FEATURES [n] as float32 [n, NAMES]."""
-    return records.view(np.float32).reshape(len(records), len(NAMES))
+    """A view of FEATURES [...] as float32 [..., NAMES]."""
+    return records.view(np.float32).reshape(*records.shape, len(NAMES))

@@ -1,1 +1,1 @@
-"""Avoidable failures grouped by cause, each with a sentence and a simple example."""
+"""Failures grouped by cause, each with a sentence and a simple example."""

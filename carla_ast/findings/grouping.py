@@ -1,38 +1,48 @@
-"""Stored failures sorted into a few groups, one cause at a time."""
+"""Stored failures sorted into a few groups, one for each established cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from carla_ast.actors.geometry import speed
+from carla_ast.causes.attribution import SHARED, UNEXPLAINED, DecisiveFrames, Family, attribute, shares_of
+from carla_ast.causes.decisive import Decisive, decisive_in
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
-from carla_ast.findings.causes import find_cause
-from carla_ast.findings.conditions import Cause, holds
-from carla_ast.findings.naturalness import rate, strangeness
-from carla_ast.findings.reactions import DueFrames, Reactions, due_frames
-from carla_ast.findings.sentences import describe
+from carla_ast.findings.naturalness import RATINGS, rate, strangeness
+from carla_ast.findings.sentences import TOO_FAST, with_cause, without_cause
 from carla_ast.judging.careful_driver import STOPPED
-from carla_ast.judging.rulebook import Rulebook
-from carla_ast.results.summary import Finding
+from carla_ast.judging.rulebook import Results, Rulebook
+from carla_ast.results.summary import Contrast, EstablishedCause, Finding
 from carla_ast.scenario.world import World
-from carla_ast.state import EGO
+from carla_ast.state import EGO, Array
 from carla_ast.support.units import KMH
 
-_MOST_CAUSES = 4
-_LEAST_SHARE = 0.03  # of the failures, for a later cause to be more than noise
 _CLEAR_MARGIN = 0.5  # an example should not be a close call
 _FIGURES_WORTH = 3.0
+_TYPICAL = 0.8  # the share of an example's decisive frames in which its cause holds
+_SAME_CAUSE, _NEARLY_ALL = 0.4, 0.7  # of a violation's decisive frames; and of a rule's violations
 
 
-@dataclass(frozen=True)
+class Pair(NamedTuple):
+    rule: str
+    example: Entry
+    contrast: Entry
+    difference: str
+
+
+@dataclass
 class FailureGroup:
     world: World
     rule: str
-    cause: Cause
     sentence: str
     members: list[Entry]
+    family: Family = field(default_factory=list)  # empty if no cause is established
+    typical: set[int] = field(default_factory=set)  # the members that show the cause well
+    shared: list[Entry] = field(default_factory=list)
+    also_breaks: dict[str, list[Entry]] = field(default_factory=dict)
 
     @property
     def worst_impact_speed(self) -> float:
@@ -40,102 +50,117 @@ class FailureGroup:
         struck = [one for one in self.members if 0 < one.violation_of(self.rule).actor == one.record.struck[0]]
         return max((entry.judgement["impact_speed"] for entry in struck), default=0.0)
 
-    def example(self) -> Entry:
-        return self.members[int(self.oddness(self.members).argmin())]
-
-    def oddness(self, entries: Sequence[Entry]) -> np.ndarray:
-        """Low for a failure that is simple, natural and clear."""
-        margins = np.array([entry.violation_of(self.rule).margin for entry in entries])
-        records = Episodes.join([entry.record for entry in entries])
-        oddness = strangeness(self.world, records) + np.maximum(_CLEAR_MARGIN - margins, 0.0)
-        if self.rule == COLLISION:
-            return oddness
-        # Another rule's figure, such as a speed, shows the finding better the larger it is.
-        values, worst = (
-            np.array([one.violation_of(self.rule).value for one in each]) for each in (entries, self.members)
+    def examples(self) -> list[Entry]:
+        """The simplest, most natural and clearest first."""
+        entries = [entry for entry in self.members if entry.episode in self.typical] or self.members
+        margins, values = np.transpose(
+            [(one.margin, one.value) for one in (each.violation_of(self.rule) for each in entries)]
         )
-        return oddness - _FIGURES_WORTH * values / max(np.abs(worst).max(), 1e-9)
+        oddness = strangeness(self.world, Episodes.join([entry.record for entry in entries]))
+        oddness += np.maximum(_CLEAR_MARGIN - margins, 0.0)
+        if self.rule != COLLISION:  # its figure, such as a speed, shows the finding better the larger it is
+            oddness -= _FIGURES_WORTH * values / max(np.abs(values).max(), 1e-9)
+        return [entries[row] for row in np.argsort(oddness, kind="stable")]
 
-    def explains(self, records: Episodes) -> np.ndarray:
-        """bool [records]: whether the cause holds in most of the frames that the planner missed."""
-        return _explained(self.cause, _missed_frames(self.world, records), records.size) | (not self.cause)
+    def holds_in(self, results: Results) -> Array:
+        """bool [episodes]: whether each breaks the rule, and for this cause."""
+        return results.breaks(self.rule) & self._is_typical(decisive_in(results, self.rule), results.episodes.size)
 
-    def finding(self, number: int) -> Finding:
-        example = self.example()
+    def own_among(self, failures: Sequence[Entry], decisive: DecisiveFrames) -> list[Entry]:
+        typical = self._is_typical(decisive.of(self.rule, failures), len(failures)) if failures else []
+        return [entry for entry, own in zip(failures, typical, strict=True) if own]
+
+    def finding(self, number: int, pairs: Sequence[Pair]) -> Finding:
+        episodes = [entry.episode for entry in self.members]
+        pair = next(
+            (one for one in pairs if self.family and one.rule == self.rule and one.example.episode in episodes), None
+        )
+        ratings = np.sort(rate(self.world, Episodes.join([entry.record for entry in self.members])))
         return Finding(
             number=number,
             rule=self.rule,
             sentence=self.sentence,
             kinds=len({entry.violation_of(self.rule).cell for entry in self.members}),
-            episodes=[entry.episode for entry in self.members],
-            example=example.episode,
+            episodes=episodes,
+            example=(pair.example if pair else self.examples()[0]).episode,
             worst_impact_speed=self.worst_impact_speed,
-            naturalness=rate(self.world, example.record),
+            naturalness=RATINGS[ratings[(len(ratings) - 1) // 2]],
+            ordinary_share=np.mean(ratings == 0),
+            causes=[
+                EstablishedCause(
+                    symptom=cause.symptom.name.lower(),
+                    conditions=[span.condition for span in cause.region],
+                    experiments=cause.experiments,
+                )
+                for cause in self.family
+            ],
+            contrast=pair and Contrast(episode=pair.contrast.episode, difference=pair.difference),
+            shared=[entry.episode for entry in self.shared],
+            also_breaks={rule: [entry.episode for entry in each] for rule, each in self.also_breaks.items()},
         )
 
+    def _is_typical(self, frames: Decisive, count: int) -> Array:
+        if not self.family:
+            return np.ones(count, bool)
+        return frames.share(frames.matches(self.family), ~frames.early, count) >= _TYPICAL
 
-def group_failures(rulebook: Rulebook, entries: Sequence[Entry], reactions: Reactions) -> list[FailureGroup]:
-    """The most harmful first. Collisions are sorted by cause, and any other rule makes one group."""
-    world, groups = rulebook.world, []
+
+def group_failures(
+    rulebook: Rulebook, entries: Sequence[Entry], families: Sequence[Family], decisive: DecisiveFrames
+) -> list[FailureGroup]:
+    """The most harmful first. Violations that have the cause of some collisions go with those."""
+    world, groups = rulebook.world, list[FailureGroup]()
     for name, rule in rulebook.rules.items():
-        if failures := [entry for entry in entries if entry.breaks(name)]:
-            whole = FailureGroup(
-                world, name, (), rule.sentence(world, [one.violation_of(name) for one in failures]), failures
+        if not (failures := [entry for entry in entries if entry.breaks(name)]):
+            continue
+        if not rule.symptoms:
+            groups.append(
+                FailureGroup(world, name, rule.sentence(world, [one.violation_of(name) for one in failures]), failures)
             )
-            groups += _by_cause(whole, reactions) if name == COLLISION else [whole]
+        elif not _join_collisions(name, failures, decisive.of(name, failures), groups):
+            own = [family for family in families if family[0].symptom in rule.symptoms]
+            groups += _by_cause(rulebook, name, failures, own, decisive)
     return groups
 
 
-def _by_cause(collisions: FailureGroup, reactions: Reactions) -> list[FailureGroup]:
-    world, failures = collisions.world, collisions.members
-    missed = _missed_frames(world, Episodes.join([entry.record for entry in failures]))
-    swerved = ~np.isnan([entry.judgement["swerve"] for entry in failures])
-    waiting, missed = ~swerved, missed.take(~swerved[missed.rows])
-    groups: list[FailureGroup] = []
-    lapses, heeded = reactions.lapses.values(), reactions.heeded.values()
-    while len(groups) < _MOST_CAUSES and len(missed.rows):
-        cause = find_cause(missed.circumstances, 1 / np.bincount(missed.rows)[missed.rows], lapses, heeded)
-        members = _explained(cause, missed, len(failures))
-        if not members.any() or (groups and members.mean() < _LEAST_SHARE):
-            break
-        explained = [failures[row] for row in np.flatnonzero(members)]
-        if earlier := next((group for group in groups if _is_fringe(cause, group.cause)), None):
-            earlier.members.extend(explained)
-        else:
-            sentence = describe(world, cause, missed.take(members[missed.rows] & holds(cause, missed.circumstances)))
-            groups.append(FailureGroup(world, COLLISION, cause, sentence, explained))
-        waiting &= ~members
-        missed, lapses = missed.take(waiting[missed.rows]), lapses[~holds(cause, lapses)]
-    if (too_fast := waiting & [_was_speeding(entry) for entry in failures]).any():
-        sentence = "Could not stop in time from over the speed limit, though a careful driver would from the limit."
-        groups.append(FailureGroup(world, COLLISION, (), sentence, [failures[row] for row in np.flatnonzero(too_fast)]))
-        waiting &= ~too_fast
-    if swerved.any():
-        steered = [failures[row] for row in np.flatnonzero(swerved)]
-        groups.append(FailureGroup(world, COLLISION, (), "Steered into someone or something beside its path.", steered))
+def _by_cause(
+    rulebook: Rulebook, rule: str, failures: list[Entry], families: Sequence[Family], decisive: DecisiveFrames
+) -> list[FailureGroup]:
+    def chosen(lines: Array) -> list[Entry]:
+        return [failures[row] for row in np.flatnonzero(lines)]
+
+    world, found = rulebook.world, attribute(decisive.of(rule, failures), len(failures), families)
+    owners, groups = np.where(found.owners == UNEXPLAINED, found.nearest, found.owners), []
+    for index, family in enumerate(found.families):
+        members, shared = chosen(owners == index), chosen((owners == SHARED) & found.parts[:, index])
+        typical = {
+            entry.episode for entry in chosen(found.shares[:, index] - found.shares.sum(axis=1) / 2 >= _TYPICAL / 2)
+        }
+        sentence = with_cause(rulebook, rule, family, members, decisive.of(rule, members))
+        groups.append(FailureGroup(world, rule, sentence, members, family, typical, shared))
     groups.sort(key=lambda group: (-round(group.worst_impact_speed / KMH), -len(group.members)))
-    if waiting.any():
-        sentence = "Did not stop in time, in other circumstances." if groups else collisions.sentence
-        groups.append(FailureGroup(world, COLLISION, (), sentence, [failures[row] for row in np.flatnonzero(waiting)]))
+    too_fast = np.array([rule == COLLISION and _was_speeding(entry) for entry in failures])
+    if rest := chosen((owners == UNEXPLAINED) & too_fast):
+        groups.append(FailureGroup(world, rule, TOO_FAST, rest))
+    if rest := chosen((owners == UNEXPLAINED) & ~too_fast):
+        groups.append(FailureGroup(world, rule, without_cause(rulebook, rule, rest, decisive.of(rule, rest)), rest))
     return groups
+
+
+def _join_collisions(rule: str, failures: list[Entry], frames: Decisive, groups: Sequence[FailureGroup]) -> bool:
+    """If nearly all the violations have the cause of a group of collisions, list them there."""
+    causing = [group for group in groups if group.rule == COLLISION and group.family]
+    if not causing:
+        return False
+    shares = shares_of(frames, len(failures), [frames.matches(group.family) for group in causing])
+    if np.mean(shares.sum(axis=1) >= _SAME_CAUSE) < _NEARLY_ALL:
+        return False
+    for entry, index in zip(failures, (shares + 1e-6 * shares.sum(axis=0)).argmax(axis=1), strict=True):
+        causing[index].also_breaks.setdefault(rule, []).append(entry)
+    return True
 
 
 def _was_speeding(entry: Entry) -> bool:
     """Whether the careful driver took over at a lower speed than the ego's."""
     onset = np.searchsorted(entry.record.times[0], entry.judgement["onset_time"])
     return speed(entry.record.frames(0)[onset, EGO]) > entry.judgement["careful_speed"] + STOPPED
-
-
-def _is_fringe(cause: Cause, earlier: Cause) -> bool:
-    """Whether it only repeats an earlier cause with other thresholds, as when the true one lies between those tried."""
-    return bool(earlier) and {each.sort for each in earlier} <= {each.sort for each in cause}
-
-
-def _missed_frames(world: World, records: Episodes) -> DueFrames:
-    due = due_frames(world, records)
-    return due.take(~due.heeded & (due.actors == records.struck[due.rows]))
-
-
-def _explained(cause: Cause, missed: DueFrames, count: int) -> np.ndarray:
-    matching = np.bincount(missed.rows, holds(cause, missed.circumstances), count)
-    return (matching > 0) & (2 * matching >= np.bincount(missed.rows, minlength=count))

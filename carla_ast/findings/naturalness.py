@@ -8,7 +8,7 @@ from carla_ast.episodes import Episodes
 from carla_ast.scenario.world import World
 from carla_ast.state import POINT_MASS, VX, VY, Array
 
-Rating = Literal["ordinary", "unusual", "rare"]
+RATINGS: tuple[Literal["ordinary", "unusual", "rare"], ...] = ("ordinary", "unusual", "rare")
 
 # Peak speed and mean acceleration. Real speeds have a 95th percentile of up to 1.9 m/s and a 99th of up to 2.1; real
 # accelerations a 95th of 0.7 to 0.95 m/s².
@@ -32,16 +32,15 @@ def strangeness(world: World, episodes: Episodes) -> Array:
     return (roughness + haste).sum(axis=1)
 
 
-def rate(world: World, episode: Episodes) -> Rating:
-    peak_speed, acceleration, _ = exertion(world, episode)
+def rate(world: World, episodes: Episodes) -> Array:
+    """[episodes]: an index in RATINGS."""
+    peak_speed, acceleration, _ = exertion(world, episodes)
 
-    def within(walking: tuple[float, float], driving: float) -> bool:
-        on_foot = (peak_speed <= walking[0]) & (acceleration <= walking[1])
-        return bool(np.where(_walks(world), on_foot, acceleration <= driving).all())
+    def beyond(walking: tuple[float, float], driving: float) -> Array:
+        on_foot = (peak_speed > walking[0]) | (acceleration > walking[1])
+        return np.where(_walks(world), on_foot, acceleration > driving).any(axis=1)
 
-    if within(_ORDINARY, _ORDINARY_DRIVING):
-        return "ordinary"
-    return "unusual" if within(_UNUSUAL, _UNUSUAL_DRIVING) else "rare"
+    return 1 * beyond(_ORDINARY, _ORDINARY_DRIVING) + beyond(_UNUSUAL, _UNUSUAL_DRIVING)
 
 
 def _walks(world: World) -> Array:

@@ -1,108 +1,181 @@
-"""A cause in plain words."""
+"""A finding in plain words: what the planner did wrong, and when."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from carla_ast.actors.classes import CLASSES, KIND_NAMES
-from carla_ast.findings.conditions import TICK, Cause, Limit, Window, values_of
-from carla_ast.findings.reactions import DueFrames
-from carla_ast.judging.hazard import HAZARD_MARGIN
+from carla_ast.causes.attribution import Family
+from carla_ast.causes.decisive import Decisive
+from carla_ast.causes.kinship import is_time_window
+from carla_ast.entries import COLLISION, Entry
+from carla_ast.features.describing import origin
+from carla_ast.features.table import LONG_AGO, NOT_NOW
+from carla_ast.findings.phrases import Part, phrase
 from carla_ast.judging.judge import BRAKING
+from carla_ast.judging.rule import Symptom
+from carla_ast.judging.rulebook import Rulebook
+from carla_ast.results.summary import Condition
 from carla_ast.scenario.world import World
-from carla_ast.state import POINT_MASS
 
-_STANDING = 0.3  # m/s
-_ITS_PAST = ("stood", "retreated", "since_start", "since_turn")
-_ABOUT_THE_EGO = ("nearer", "age", "in_view", "ego_speed", "time", "braked", "since_release", "released")
+TOO_FAST = "Could not stop in time from over the speed limit, though a careful driver would from the limit."
+NO_CAUSE = "No cause was established."
+_MOSTLY = 0.8
+
+# Bounds that a hazard leaves behind as it lasts and draws near, so that the planner brakes in the end.
+_LATE = {(name, True) for name in ("gap", "arrival", "entry", "slack")}
+_LATE |= {(name, False) for name in ("age", "age_middle", "age_wide", "urgent_for", "needed_braking")}
+_OWN_PAST = {"braked", "since_release", "ego_stood"}
+_DEEDS = {
+    Symptom.NO_BRAKING: "did not brake for",
+    Symptom.STEERING: "steered off its route for",
+    Symptom.NO_YIELDING: "did not yield to",
+    Symptom.NO_SLOWING: "did not slow down for",
+    Symptom.SPEEDING: "sped with",
+    Symptom.NEEDLESS_BRAKING: "braked for",
+    Symptom.WAITING: "waited for",
+}
+# For the pair of episodes: what differs, and its unit. {} is the other actor.
+_NOUNS = {
+    "speed": ("{}'s speed", "m/s"),
+    "along": ("{}'s velocity along the road", "m/s"),
+    "across": ("{}'s velocity away from the near kerb", "m/s"),
+    "along_speed": ("{}'s speed along the road", "m/s"),
+    "across_speed": ("{}'s speed across the road", "m/s"),
+    "closing": ("{}'s velocity toward the car's path", "m/s"),
+    "course": ("angle between the {}'s course and the road", "degrees"),
+    "slant": ("angle between the {}'s course and straight across", "degrees"),
+    "acceleration": ("{}'s acceleration", "m/s²"),
+    "offset": ("{}'s offset from the car's centre, away from the near kerb,", "m"),
+    "clearance": ("{}'s distance from the car's path", "m"),
+    "miss": ("room by which the {} is on course to miss the car", "m"),
+    "entry": ("time until the {} enters the car's path", "s"),
+    "gap": ("distance to the {}", "m"),
+    "arrival": ("time to reach the {}", "s"),
+    "needed_braking": ("braking that is needed", "m/s²"),
+    "slack": ("time left before hard braking", "s"),
+    "bearing": ("{}'s bearing", "degrees"),
+    "place": ("{}'s x", "m"),
+    "ego_place": ("car's x", "m"),
+    "off_crosswalk": ("{}'s distance from the crosswalk", "m"),
+    "off_carriageway": ("{}'s distance behind the kerb", "m"),
+    "length": ("{}'s length", "m"),
+    "actor": ("{}'s number", ""),
+    "nearer": ("count of nearer actors", ""),
+    "others": ("count of other actors in view", ""),
+    "neighbour": ("{}'s distance from the next actor", "m"),
+    **dict.fromkeys(("age", "age_middle", "age_wide"), ("time for which the {} has been a hazard", "s")),
+    "urgent_for": ("time for which braking has been needed", "s"),
+    "entries": ("count of times that the {} has become a hazard", ""),
+    "in_view": ("time for which the {} has been in view", "s"),
+    "since_missed": ("time since a missed detection", "s"),
+    "first_gap": ("distance at which the {} was first seen", "m"),
+    "stood": ("time for which the {} has stood", "s"),
+    "standing_for": ("time for which the {} has been standing", "s"),
+    "since_start": ("time since the {} set off", "s"),
+    "since_turn": ("time since the {} turned back", "s"),
+    "retreated": ("time for which the {} has moved away", "s"),
+    "top_speed": ("{}'s top speed so far", "m/s"),
+    "furthest": ("{}'s furthest offset so far", "m"),
+    "recent_gain": ("speed that the {} has just gained toward the car's path", "m/s"),
+    "total_gain": ("speed that the {} has gained toward the car's path", "m/s"),
+    "ego_speed": ("car's speed", "m/s"),
+    "time": ("time into the drive", "s"),
+    "braked": ("time for which the car has braked", "s"),
+    "since_release": ("time since the car let go of the brake", "s"),
+    "ego_stood": ("time for which the car has stood", "s"),
+}
 
 
-def describe(world: World, cause: Cause, missed: DueFrames) -> str:
-    """`missed` are the frames that the cause explains."""
-    kind = int(np.bincount(world.bodies["kind"][missed.actors]).argmax())
-    walks = CLASSES[kind].dynamics == POINT_MASS
-    limits = [each for each in cause if isinstance(each, Limit)]
-    phrases = [(each.circumstance, _phrase(each, world.road.left_hand, walks)) for each in limits]
-    now = [text for name, text in phrases if name not in _ITS_PAST + _ABOUT_THE_EGO]
-    past, about_ego = ([text for name, text in phrases if name in part] for part in (_ITS_PAST, _ABOUT_THE_EGO))
-    about_ego += [_recurring(each, world.scenario.step) for each in cause if isinstance(each, Window)]
-    verb = "Did not brake" if np.median(missed.accelerations) > BRAKING else "Braked too gently"
-    if any(each.circumstance in ("age", "in_view") and not each.above for each in limits):
-        verb = f"Reacted late: {verb.lower()}"
-    words = [verb, "for", "an" if KIND_NAMES[kind][0] in "aeiou" else "a", KIND_NAMES[kind], " and ".join(now)]
-    in_lane = np.mean(values_of("clearance", missed.circumstances) <= HAZARD_MARGIN) > 0.9
-    if in_lane and not any(each.circumstance in ("offset", "clearance") for each in limits):
-        words.append("in the lane")
+def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence[Entry], frames: Decisive) -> str:
+    world, cause = rulebook.world, family[0]
+    conditions = [span.condition for span in cause.region]
+    lapses = frames.features[frames.matches(family) & ~frames.early]
+    whom, moment = _circumstances(world, conditions, _kind_in(world, lapses["actor"]))
+    moment += _recurrence(family)
+    if rule != COLLISION:
+        told = rulebook.rules[rule].sentence(world, [entry.violation_of(rule) for entry in failures])
+        if not conditions:
+            return f"{told} It did so in every circumstance that was tried."
+        about_another = any(phrase(world, one, 0).part != Part.MOMENT for one in conditions)
+        return f"{told} It {_DEEDS[cause.symptom]} {whom}{moment}." if about_another else f"{told} It did so{moment}."
+    if cause.symptom == Symptom.WEAK_BRAKING:
+        level = np.percentile(-lapses["answer"], 75)
+        return f"Braked too weakly, at no more than {round(level, 1):g} m/s², for {whom}{moment}."
+    if cause.symptom == Symptom.STEERING:
+        left = np.mean((lapses["aim"] > 0) != world.road.left_hand)
+        way = "to the left" if left > _MOSTLY else "to the right" if left < 1 - _MOSTLY else "aside"
+        return f"Steered {way}, into a collision, for {whom}{moment}."
+    if {one.feature for one in conditions} & _OWN_PAST:
+        return f"Let go of the brake for {whom}{moment}."
+    if any((one.feature, one.below is None) in _LATE and None in (one.at_least, one.below) for one in conditions):
+        return f"Braked late: it did not brake for {whom}{moment}."
+    return f"Did not brake for {whom}{moment}."
+
+
+def without_cause(rulebook: Rulebook, rule: str, failures: Sequence[Entry], frames: Decisive) -> str:
+    """What the planner did, if it did much the same in all of them."""
+    world, violations = rulebook.world, [entry.violation_of(rule) for entry in failures]
+    told = rulebook.rules[rule].sentence(world, violations)
+    if rule == COLLISION and (weights := frames.weights * ~frames.early).any():
+        whom = _named(_kind_in(world, np.array([violation.actor for violation in violations])))
+        steered = frames.symptoms == 1 << Symptom.STEERING
+        coasted = ~steered & (frames.features["answer"] > BRAKING)
+        deeds = {
+            "Steered into": steered,
+            "Did not brake in time for": coasted,
+            "Braked too weakly for": ~steered & ~coasted,
+        }
+        told = next(
+            (f"{deed} {whom}." for deed, lines in deeds.items() if weights @ lines > _MOSTLY * weights.sum()), told
+        )
+    return f"{told} {NO_CAUSE}"
+
+
+def difference_in(world: World, feature: str, actor: int, failing: float, passing: float) -> str:
+    noun, unit = _NOUNS[feature]
+
+    def size(value: float) -> str:
+        if unit == "s" and value in (LONG_AGO, NOT_NOW):
+            return "none"
+        value += origin(world.stage) * feature.endswith("place")
+        return f"{round(value, 2 if abs(value) < 1 else 1) + 0.0:g} {unit}".strip()
+
+    noun = noun.format(KIND_NAMES[world.bodies["kind"][actor]])
+    return f"The {noun} is {size(passing)} instead of {size(failing)}."
+
+
+def difference_in_warning(world: World, actor: int, failing: float, passing: float) -> str:
+    kind = KIND_NAMES[world.bodies["kind"][actor]]
+    return f"The {kind} becomes a hazard {passing:.1f} s ahead of the car instead of {failing:.1f} s."
+
+
+def _kind_in(world: World, actors: np.ndarray) -> int:
+    return int(np.bincount(world.bodies["kind"][actors.astype(int)]).argmax())
+
+
+def _named(kind: int) -> str:
+    return f"{'an' if KIND_NAMES[kind][0] in 'aeiou' else 'a'} {KIND_NAMES[kind]}"
+
+
+def _circumstances(world: World, conditions: Sequence[Condition], kind: int) -> tuple[str, str]:
+    """Whom it concerns; and when, to follow that."""
+    phrases = [phrase(world, condition, kind) for condition in conditions]
+    motion, place, past, moment, exception = ([one.text for one in phrases if one.part == part] for part in Part)
+    motion[1:] = [text.removeprefix("walking ").removeprefix("moving ") for text in motion[1:]]
+    whom = " ".join(filter(None, [_named(kind), ", ".join(filter(None, map(" and ".join, (motion, place))))]))
     if past:
-        words += ["who" if CLASSES[kind].vulnerable else "that", "had", " and ".join(past)]
-    return " ".join(filter(None, [*words, " and ".join(about_ego)])) + "."
+        whom += f" {'who' if CLASSES[kind].vulnerable else 'that'} had {' and '.join(past)}"
+    when = f"{',' * bool(motion + place + past)} {' and '.join(moment)}" * bool(moment)
+    return whom, when + f", except one {' or '.join(exception)}" * bool(exception)
 
 
-def _recurring(window: Window, step: float) -> str:
-    period, start, length = (TICK * ticks for ticks in window)
-    length += max(step - TICK, 0.0)  # the last answer in it stands for a whole step
-    return f"for {length:g} s in every {period:g} s, from {start:g} s into the drive"
-
-
-def _phrase(limit: Limit, left_hand: bool, walks: bool) -> str:
-    circumstance, above, value = limit
-    size, more = f"{abs(value):g}", "more" if above else "less"
-    beyond = value >= 0 if above else value <= 0  # the condition lies wholly on one side of zero
-    far = (value > 0) if value else above
-    side = f"{'far' if far else 'near'} side ({'right' if far == left_hand else 'left'})"
-    moving = "walking" if walks else "moving"
-    match circumstance:
-        case "speed" if not above and value <= _STANDING:
-            return f"standing still (under {size} m/s)"
-        case "speed":
-            return f"moving {'faster' if above else 'slower'} than {size} m/s"
-        case "offset" if not value:
-            return f"on the {side}"
-        case "offset" if beyond:
-            return f"on the {side}, over {size} m from its centre line"
-        case "offset":
-            return f"no more than {size} m to the {side} of its centre line"
-        case "clearance" if above:
-            if value > 0:
-                return f"still over {size} m outside its path"
-            return f"no more than {size} m into its path" if value else "not yet in its path"
-        case "clearance":
-            return f"within {size} m of its path" if value > 0 else "right in its path"
-        case "along" | "across" | "closing":
-            way = f"across toward the {side}"
-            if circumstance == "closing":
-                way = f"{'toward' if far else 'away from'} its centre line"
-            if circumstance == "along":
-                way = "along the road in its direction" if far else "along the road toward it"
-            if not value:
-                return f"{moving} {way}"
-            return f"{moving} {way} at over {size} m/s" if beyond else f"not {moving} {way} at over {size} m/s"
-        case "acceleration":
-            return f"{'speeding up' if above else 'slowing down'} at over {size} m/s²"
-        case "bearing":
-            return f"over {size}° to one side"
-        case "arrival":
-            return f"more than {size} s of driving ahead"
-        case "nearer":
-            return "while someone or something else was nearer"
-        case "stood":
-            return f"stood still for over {size} s"
-        case "retreated":
-            return f"{'walked' if walks else 'moved'} over {size} m away from its path"
-        case "since_start":
-            return f"set off in the last {size} s"
-        case "since_turn":
-            return f"turned back in the last {size} s"
-        case "in_view":
-            return f"in the first {size} s of having it in view"
-        case "braked":
-            return f"after it had braked for over {size} s"
-        case "since_release":
-            return f"within {size} s of letting go of the brake"
-        case "gap":
-            return f"{more} than {size} m ahead"
-        case "age":
-            return f"{'after' if above else 'in'} the first {size} s of the hazard"
-        case "ego_speed":
-            return f"while driving {'above' if above else 'below'} {size} m/s"
-        case "time":
-            return f"{'after' if above else 'in'} the first {size} s of the drive"
-    return "after it had braked once and let go"
+def _recurrence(family: Family) -> str:
+    windows = [span.condition for cause in family if is_time_window(cause) for span in cause.region]
+    starts = sorted({one.at_least or 0.0 for one in windows if one.feature == "time"})
+    if len(starts) < 2 or not is_time_window(family[0]):
+        return ""
+    gaps = np.diff(starts)
+    if np.ptp(gaps) < 0.25 and len(gaps) > 1:
+        return f", and likewise every {gaps.mean():.1f} s"
+    return f", and at other such times ({', '.join(f'{start:g}' for start in starts)} s)"

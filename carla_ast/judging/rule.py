@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import ClassVar
 
 import numpy as np
@@ -23,11 +24,25 @@ WORST = -20.0  # the fitness of an episode that came nowhere near
 ROUNDING = 1e-9  # s by which times that are meant to be equal may differ
 
 
+class Symptom(IntEnum):
+    """What can be wrong with one answer of the planner. A cause is the circumstances in which it gives such answers."""
+
+    NO_BRAKING = 0  # for a hazard that is close
+    WEAK_BRAKING = 1
+    STEERING = 2  # away from its route
+    NO_YIELDING = 3  # to someone on a crosswalk
+    NO_SLOWING = 4  # to pass someone who is close to its path
+    SPEEDING = 5
+    NEEDLESS_BRAKING = 6
+    WAITING = 7  # with no reason
+
+
 class Rule(Strict):
     """Its fields are its settings in a scenario's `rules` block. It is registered under `carla_ast.rules`."""
 
     harm: ClassVar[int] = 0  # findings are ordered by it, the highest first
     always_checked: ClassVar[bool] = True  # else `check` holds a planner to it only if the run found it broken
+    symptoms: ClassVar[tuple[Symptom, ...]] = ()  # that lead to its violations; with none, no cause is looked for
 
     enabled: bool = True
 

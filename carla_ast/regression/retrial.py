@@ -15,9 +15,7 @@ from carla_ast.regression.cases import Case, CheckResult, Status
 from carla_ast.regression.probing import Neighbourhoods
 from carla_ast.results.outcome import LEAST_EPISODES
 from carla_ast.results.summary import Fault, Finding, Summary
-from carla_ast.search.method import Job
 from carla_ast.search.recorder import Recorder
-from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
 from carla_ast.storage.run_folder import Run
 from carla_ast.support.plugins import load_plugin
@@ -39,10 +37,9 @@ _NEEDED_SHARE, _NEEDED_STEPS = 0.4, (1500, 4000)
 class Retrial:
     """It ends at the first failure, unless it is `thorough`."""
 
-    def __init__(self, run: Run, setup: Setup, recorder: Recorder, thorough: bool) -> None:
+    def __init__(self, run: Run, recorder: Recorder, thorough: bool) -> None:
         self._run, self._recorder, self._meter, self._thorough = run, recorder, recorder.meter, thorough
-        seed = run.summary.settings.seed
-        self._job = Job(setup, self._meter, seed, np.random.default_rng([seed, 4]))
+        self._job = recorder.new_job(np.random.default_rng([run.summary.settings.seed, 4]))
         self._groups: list[Finding | Fault] = [*run.summary.findings, *run.summary.faults]
         self._replays: dict[int, Entry] = {}  # by stored episode
         self._failed: dict[int, tuple[Status, Entry]] = {}  # by stored episode
@@ -82,7 +79,7 @@ class Retrial:
         summary = self._recorder.summary(partial=False)
         if not summary.findings:
             summary = summary.model_copy(update={"caveats": [*caveats, *self._caveats(summary)]})
-        known, broken = ({finding.rule for finding in each.findings} for each in (self._run.summary, summary))
+        known, broken = (each.broken_rules for each in (self._run.summary, summary))
         settled = summary.outcome == "clear" or (self._thorough and not summary.doubts and broken <= known)
         sentences = {episode: group.sentence for group in self._groups[::-1] for episode in group.episodes}
         stored = [entry for entry in self._run.entries.values() if entry.violations or entry.fault]

@@ -82,6 +82,36 @@ class Evaluation(BaseModel):
     jerk: float
 
 
+class Condition(BaseModel):
+    """Bounds on one feature of what the planner received."""
+
+    feature: str
+    at_least: float | None = None
+    below: float | None = None
+
+
+class Experiments(BaseModel):
+    """Short scenes that were staged on the planner to test a cause."""
+
+    scenes: int  # that met all its conditions
+    lapses: int  # those of them in which the planner did it
+    controls: int  # scenes that met all but one
+    control_lapses: int
+
+
+class EstablishedCause(BaseModel):
+    symptom: str  # what the planner does wrong
+    conditions: list[Condition]  # when; none if it always does
+    experiments: Experiments
+
+
+class Contrast(BaseModel):
+    """A stored episode that is like the finding's example but for the cause, and does not fail."""
+
+    episode: int
+    difference: str
+
+
 class Finding(BaseModel):
     """Violations of one rule that share a cause."""
 
@@ -92,7 +122,16 @@ class Finding(BaseModel):
     episodes: list[int]  # the stored failures that belong to it
     example: int  # the simplest and most natural of them
     worst_impact_speed: float  # 0 without a contact
-    naturalness: Literal["ordinary", "unusual", "rare"]  # of the example
+    naturalness: Literal["ordinary", "unusual", "rare"]  # of the middle one of its failures
+    ordinary_share: float | None = None  # of its failures. None in an older run, whose naturalness is the example's
+    causes: list[EstablishedCause] = []  # the one that the sentence names, then any that border on it
+    contrast: Contrast | None = None
+    shared: list[int] = []  # stored failures in which the cause of another finding has a part too
+    also_breaks: dict[str, list[int]] = {}  # by rule: the stored violations of other rules that have this cause
+
+    @property
+    def rules(self) -> list[str]:
+        return [self.rule, *self.also_breaks]
 
 
 class Fault(BaseModel):
@@ -116,6 +155,10 @@ class Summary(Tally):
     curves: dict[str, list[float]] = {}  # of training, by name
     notes: dict[str, float | MaskedText] = {}  # what the method wants the user to know, by label
     caveats: list[str] = []  # doubts that the counts do not show, such as what a check had no budget for
+
+    @property
+    def broken_rules(self) -> set[str]:
+        return {rule for finding in self.findings for rule in finding.rules}
 
     @computed_field  # type: ignore[prop-decorator]
     @property

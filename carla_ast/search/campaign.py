@@ -8,18 +8,21 @@ from carla_ast.errors import InputError
 from carla_ast.results.summary import Evaluation, Settings, Summary
 from carla_ast.results.tally import Tally
 from carla_ast.scenario.world import FIXED_STARTS
+from carla_ast.search.conclusion import establish_causes, show_causes
 from carla_ast.search.evaluation import evaluate
-from carla_ast.search.method import Job, Method
+from carla_ast.search.method import Method
 from carla_ast.search.recorder import Recorder
 from carla_ast.search.resuming import refuse_changed_planner
-from carla_ast.search.shrinking import SHRINKING_EPISODES, shrink_examples
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.run_folder import Run
 from carla_ast.support.plugins import load_plugin
 from carla_ast.support.secrets import resolve
 from carla_ast.support.strict import validated
 
-_EVALUATION_SHARE, _SHRINKING_SHARE = 0.17, 0.05  # of the budget, at most
+_EVALUATION_SHARE = 0.17  # of the budget, at most
+_BRIEF_EVALUATION = (3000, 30_000), (0.04, 0.1)  # that share by the budget, for a method that investigates
+_EXPLAINING_EPISODES = 40  # at full length, which are kept back for causes and examples
+_EXPLAINING_SHARES = {False: 0.2, True: 0.09}  # of the budget, at most; by whether the method investigates
 
 
 class Campaign(Recorder):
@@ -28,16 +31,17 @@ class Campaign(Recorder):
         setup: Setup,
         settings: Settings,
         policy: Policy | None = None,
-        shrink: bool = True,
+        explain: bool = True,
         earlier: Run | None = None,
     ) -> None:
         method = load_plugin("method", settings.method)
         self.method: Method = validated(method, resolve(settings.method_args), f"--method-arg for {settings.method}")
-        self._shrink = shrink and self.method.shrinks
+        self._explain = explain and self.method.explains
         if settings.steps is not None and settings.steps < 2 * setup.world.horizon:
             raise InputError(f"--steps must be at least {2 * setup.world.horizon}, two episodes of this scenario.")
         super().__init__(setup, settings)
-        self.job = Job(setup, self.meter, settings.seed, np.random.default_rng([settings.seed, 0]), policy)
+        self.job = self.new_job(np.random.default_rng([settings.seed, 0]))
+        self.job.policy = policy
         self._evaluation: Evaluation | None = None
         if earlier:
             self._carry_on_from(earlier)
@@ -58,16 +62,18 @@ class Campaign(Recorder):
         self.meter.tally.kinds = len(self.meter.archive.best[COLLISION])
         # In format 1, a kill between two files could leave episodes stored that the summary has not counted yet.
         self.meter.tally.episodes = max(self.meter.tally.episodes, max(earlier.entries, default=-1) + 1)
-        self.reactions.add(earlier.records(earlier.entries.values()))
+        self.investigation.carry_on_from(earlier.summary.findings, list(earlier.entries.values()))
         self.job.rng = np.random.default_rng([self.settings.seed, 0, self.meter.tally.episodes])
         self.job.curves, self.job.policy = earlier.summary.curves, self.job.policy or earlier.policy
         self.policy, self._evaluation = earlier.policy, earlier.summary.evaluation
 
     def conduct(self) -> None:
-        meter, horizon = self.meter, self.meter.world.horizon
-        with meter.holding_back(SHRINKING_EPISODES * horizon, _SHRINKING_SHARE * self._shrink):
-            with meter.holding_back(FIXED_STARTS * horizon, _EVALUATION_SHARE * self.method.learns):
-                strategy = self.method.search(self.job)
+        meter, method, horizon = self.meter, self.method, self.meter.world.horizon
+        evaluating = np.interp(meter.steps_left, *_BRIEF_EVALUATION) if method.investigates else _EVALUATION_SHARE
+        kept_back = _EXPLAINING_EPISODES * horizon / (1 + method.investigates)
+        with meter.holding_back(kept_back, _EXPLAINING_SHARES[method.investigates] * self._explain):
+            with meter.holding_back(FIXED_STARTS * horizon, evaluating * method.learns):
+                strategy = method.search(self.job)
             if not meter.tally.episodes and meter.exhausted:
                 raise InputError("The budget ended before the first episode: give more --minutes or --steps.")
             if isinstance(strategy, Policy):
@@ -75,9 +81,12 @@ class Campaign(Recorder):
             if strategy:
                 with meter.with_time_for(_EVALUATION_SHARE):
                     self._evaluation = evaluate(meter, strategy, self.settings.seed)
-            self.method.explore(self.job)
-        if self._shrink:
-            shrink_examples(meter, self.groups())
+            method.explore(self.job)
+        if self._explain and not meter.archive.candidates():
+            method.explore(self.job)
+        if self._explain and meter.archive.candidates():
+            establish_causes(meter, self.investigation)
+            self.pairs = show_causes(meter, self.investigation, self.groups(), self.job.rng)
 
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
         learned = {"evaluation": self._evaluation, "curves": self.job.curves, "notes": self.job.notes}

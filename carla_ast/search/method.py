@@ -10,6 +10,7 @@ import numpy as np
 from carla_ast.adversary.policy import Policy
 from carla_ast.judging.rulebook import Results
 from carla_ast.scenario.world import World
+from carla_ast.search.investigation import Investigation
 from carla_ast.search.meter import Meter
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
@@ -29,6 +30,7 @@ class Job:
 
     setup: Setup
     meter: Meter
+    investigation: Investigation
     seed: int
     rng: np.random.Generator
     policy: Policy | None = None  # one to start from
@@ -46,7 +48,8 @@ class Method(Strict):
     """Its fields are its --method-arg settings."""
 
     learns: ClassVar[bool] = False  # it returns a Strategy, so some of the budget is kept to evaluate that
-    shrinks: ClassVar[bool] = True  # its findings' examples may be made simpler
+    explains: ClassVar[bool] = True  # further episodes may be played after it, to establish causes and show them
+    investigates: ClassVar[bool] = False  # it establishes causes as it goes, and evaluating it matters less
 
     def prepare(self, job: Job) -> None:
         """Read and refuse bad input, before the run's folder is touched."""

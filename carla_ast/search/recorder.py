@@ -6,16 +6,20 @@ from importlib.metadata import version
 from types import TracebackType
 from typing import TypeVar
 
+import numpy as np
+
 from carla_ast.adversary.policy import Policy
 from carla_ast.execution.opening import open_runner
-from carla_ast.findings.grouping import FailureGroup, group_failures
-from carla_ast.findings.reactions import Reactions
+from carla_ast.findings.grouping import FailureGroup, Pair, group_failures
 from carla_ast.judging.rulebook import Results
 from carla_ast.metrics.gauges import Gauges
 from carla_ast.results.summary import Settings, Summary
 from carla_ast.search.faults import group_faults
+from carla_ast.search.investigation import Investigation
 from carla_ast.search.meter import Meter
+from carla_ast.search.method import Job
 from carla_ast.simulation.setup import Setup
+from carla_ast.support.plugins import load_plugin
 from carla_ast.support.secrets import resolve
 
 Own = TypeVar("Own", bound="Recorder")
@@ -30,7 +34,10 @@ class Recorder:
         seconds = settings.minutes and settings.minutes * 60
         ray = resolve(settings.ray)
         self.meter = Meter(setup.world, open_runner(setup, settings.workers, ray), settings.steps, seconds)
-        self.reactions, self._gauges = Reactions(setup.world), Gauges(setup.world)
+        start_cost = getattr(load_plugin("simulator", setup.simulator), "start_cost", 1.0)
+        self.investigation = Investigation(self.meter, settings.seed, start_cost)
+        self.pairs: list[Pair] = []
+        self._setup, self._gauges = setup, Gauges(setup.world)
         self.meter.observers.append(self._observe)
 
     def __enter__(self: Own) -> Own:
@@ -39,8 +46,12 @@ class Recorder:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.meter.runner.close()
 
+    def new_job(self, rng: np.random.Generator) -> Job:
+        return Job(self._setup, self.meter, self.investigation, self.settings.seed, rng)
+
     def groups(self) -> list[FailureGroup]:
-        return group_failures(self.meter.rulebook, self.meter.archive.entries(), self.reactions)
+        known = self.investigation
+        return group_failures(self.meter.rulebook, self.meter.archive.entries(), known.established, known.decisive)
 
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
         meter = self.meter
@@ -51,13 +62,13 @@ class Recorder:
             stopped_by=stopped_by,
             settings=self.settings,
             versions=_versions(),
-            findings=[group.finding(number) for number, group in enumerate(self.groups(), 1)],
+            findings=[group.finding(number, self.pairs) for number, group in enumerate(self.groups(), 1)],
             faults=group_faults(meter.archive.entries()),
             metrics=self._gauges.read(),
         )
 
     def _observe(self, results: Results) -> None:
-        self.reactions.add(results.episodes)
+        self.investigation.observe(results)
         self.meter.archive.offer_near_misses(results, *self._gauges.add(results))
 
 

@@ -29,6 +29,8 @@ def batch_capacity(world: World, most: int) -> int:
 class Simulator(ABC):
     """A batch of episodes with the planner in the loop. It keeps the record; a back end only moves the bodies."""
 
+    start_cost = 1.0  # of beginning an episode, in steps
+
     def __init__(self, world: World, driver: Driver) -> None:
         self.world, self.driver = world, driver
         self._decide_every = world.scenario.decide_every

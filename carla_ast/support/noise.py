@@ -7,7 +7,7 @@ import numpy as np
 from carla_ast.state import Array
 from carla_ast.support.compiled import kernel
 
-FRICTION, MASS, POLICY_ACTION, POLICY_OBSERVATION, PERCEPTION = range(5)
+FRICTION, MASS, POLICY_ACTION, POLICY_OBSERVATION, PERCEPTION, SAMPLING = range(6)
 
 
 def draw_seeds(rng: np.random.Generator, count: int) -> Array:
@@ -28,6 +28,19 @@ def uniform(seed: int, stream: int, index: int) -> float:
     """In (0, 1)."""
     bits = _mix(_mix(_mix(np.uint64(seed)) + np.uint64(stream)) + np.uint64(index))
     return (float(bits >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+def lots(episodes: Array, steps: Array) -> Array:
+    """In (0, 1), for each step of a numbered episode: to take a sample by."""
+    out = np.empty(len(episodes))
+    _draw_lots(episodes, steps, out)
+    return out
+
+
+@kernel
+def _draw_lots(episodes: Array, steps: Array, out: Array) -> None:
+    for line in range(len(out)):
+        out[line] = uniform(episodes[line], SAMPLING, steps[line])
 
 
 @kernel

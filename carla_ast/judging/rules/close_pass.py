@@ -11,7 +11,7 @@ from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import careful_driver, time_to_slow
 from carla_ast.judging.contact import NOT_PASSED, level_frame
-from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import ROUNDING, Rule, Symptom, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, off_carriageway
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, YAW, Array, D, Record, Stage
@@ -24,6 +24,7 @@ class ClosePass(Rule):
     """Its margin is the room that was lacking, and its value the speed at which it passed."""
 
     harm: ClassVar[int] = 40
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_SLOWING,)
     always_checked: ClassVar[bool] = False
 
     speed: Annotated[float, METRES_PER_S.up_to(23)] = Field(30 * KMH, ge=0, le=40)  # above which it must leave room

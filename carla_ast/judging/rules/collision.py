@@ -14,7 +14,7 @@ from carla_ast.judging.contact_words import describe_contact
 from carla_ast.judging.hazard import hazard_onset, relation
 from carla_ast.judging.judge import ContactSettings
 from carla_ast.judging.kinds import coordinates_of, kind_at
-from carla_ast.judging.rule import WORST, Rule, blank_assessments
+from carla_ast.judging.rule import WORST, Rule, Symptom, blank_assessments
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, YAW, Array, Record, S, Stage
 from carla_ast.support.compiled import kernel
@@ -28,6 +28,7 @@ class Collision(Rule, ContactSettings):
     """Its margin is the room that the careful driver would have kept, its cell the kind, and its value the impact."""
 
     harm: ClassVar[int] = 80
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_BRAKING, Symptom.WEAK_BRAKING, Symptom.STEERING)
 
     def assess(self, world: World, episodes: Episodes, judgements: Array, floor: float) -> Array:
         assessments = blank_assessments(episodes.size, floor)

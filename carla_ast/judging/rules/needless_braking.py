@@ -11,7 +11,7 @@ from carla_ast.actors.geometry import speed
 from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.reasons import lack_of_reason, lack_of_recent_reason
-from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import ROUNDING, Rule, Symptom, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
 from carla_ast.state import ACCELERATION, COLUMNS, EGO, Array, S, Stage
@@ -26,6 +26,7 @@ class NeedlessBraking(Rule):
     """Its value is the deceleration. Its margin is the excess, or the metres that a reason lacks if they are fewer."""
 
     harm: ClassVar[int] = 20
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NEEDLESS_BRAKING,)
 
     deceleration: Annotated[float, METRES_PER_S2.at_least(1)] = Field(4.05, gt=0, le=15)
     # Seconds for which a reason that has gone still excuses it

@@ -12,7 +12,7 @@ from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.contact import NOT_PASSED, level_frame
-from carla_ast.judging.rule import Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import Rule, Symptom, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, off_carriageway, off_crosswalk
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, VD, Array, D, S, Stage
@@ -28,6 +28,7 @@ class NoYield(Rule):
     """Its margin is the room that stopping gently would have left, and its value the ego's speed as it passed."""
 
     harm: ClassVar[int] = 60
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_YIELDING,)
     always_checked: ClassVar[bool] = False
 
     # At which it must be able to stop, after the careful reaction time

@@ -11,7 +11,7 @@ from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.kinds import SPEEDS
 from carla_ast.judging.reasons import lack_of_recent_reason
-from carla_ast.judging.rule import Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import Rule, Symptom, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, is_on_route, layout_of, off_carriageway, profile_at
 from carla_ast.scenario.world import World
 from carla_ast.state import COLUMNS, EGO, YAW, Array, D, S, Stage
@@ -26,6 +26,7 @@ class OffRoad(Rule):
     """Its value is how far the ego was off the carriageway or in the oncoming lane, and its cell says which."""
 
     harm: ClassVar[int] = 50
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.STEERING,)
 
     tolerance: Annotated[float, METRES.up_to(5)] = Field(0.3, ge=0, le=10)  # m of its body beyond the edge
     return_time: Annotated[float, SECONDS] = Field(4.0, ge=0, le=60)  # to leave an oncoming lane, once its own is clear

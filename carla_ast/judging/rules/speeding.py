@@ -10,7 +10,7 @@ from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import is_slowing_from_start
 from carla_ast.judging.judge import SLOWING
-from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import ROUNDING, Rule, Symptom, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array, S
@@ -23,6 +23,7 @@ class Speeding(Rule):
     """Its margin is the top speed above what is tolerated, and its value that top speed."""
 
     harm: ClassVar[int] = 30
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.SPEEDING,)
 
     tolerance: Annotated[float, METRES_PER_S.up_to(9)] = Field(2.23, ge=0, le=30)  # m/s over the limit
     seconds: Annotated[float, SECONDS] = Field(1.0, ge=0, le=60)

@@ -12,7 +12,7 @@ from carla_ast.entries import Violation
 from carla_ast.episodes import Episodes
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.reasons import lack_of_reason
-from carla_ast.judging.rule import ROUNDING, Rule, blank_assessments, speed_cell
+from carla_ast.judging.rule import ROUNDING, Rule, Symptom, blank_assessments, speed_cell
 from carla_ast.scenario.layout import Layout, layout_of, profile_at
 from carla_ast.scenario.world import World
 from carla_ast.state import COLUMNS, EGO, Array, S, Stage
@@ -26,6 +26,7 @@ class Stuck(Rule):
     """Its value is the seconds for which the ego stood or crawled with no reason, and its margin the excess."""
 
     harm: ClassVar[int] = 10
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.WAITING,)
 
     seconds: Annotated[float, SECONDS.up_to(300)] = Field(5.0, gt=0, le=600)
     # The share of the limit, or of a bend's speed, below which it crawls

@@ -1,0 +1,97 @@
+"""From a suspected cause to a real failure that is due to it alone; and to failures that no known cause explains."""
+
+import numpy as np
+
+from carla_ast.causes.attribution import leads, shares_of
+from carla_ast.causes.cause import Cause, distance
+from carla_ast.causes.decisive import decisive_frames
+from carla_ast.causes.vocabulary import COARSE, bins_of
+from carla_ast.entries import COLLISION, NO_KIND
+from carla_ast.experiments.questions import STAKES
+from carla_ast.features.frames import Frames
+from carla_ast.judging.judge import judge
+from carla_ast.judging.kinds import KINDS
+from carla_ast.judging.rulebook import Results, rulebook_of
+from carla_ast.state import Array
+
+from .elites import Elites, mutate, pick
+from .experience import Experience
+from .niches import Offers
+from .tactics import Proposal, Tactic
+
+_GENERATIONS, _MOST_TARGETS, _EPISODES = 4, 2, 2  # each round; the last for each target
+_UNKNOWN_CHANCE = 0.25  # of going after what no cause explains, in a round
+_FAILS = 10.0  # added to the score of a rollout that fails for the right cause
+
+
+class PursueCauses(Tactic):
+    def __init__(self, experience: Experience, rng: np.random.Generator) -> None:
+        super().__init__(experience, rng)
+        self._rules = rulebook_of(self.space.world).rules
+        self._pools: dict[Cause | None, Array] = {}  # the genes that came nearest
+        self._tried: list[tuple[Cause, int]] = []
+
+    def propose(self, effort: float) -> Proposal:
+        """The less a cause has failed and been tried, the likelier it is to be chosen."""
+        causes = self.known.investigation.causes
+        chances: dict[Cause | None, float] = {None: _UNKNOWN_CHANCE * (COLLISION in self._rules)}
+        chances |= {
+            one: 4 * STAKES[one.symptom] / (1 + one.failures) ** 1.5 / (1 + one.pursuits / 2) ** 2 for one in causes
+        }
+        self._pools = {cause: pool for cause, pool in self._pools.items() if cause in chances}
+        odds = {cause: chance / self.rng.random() for cause, chance in chances.items()}
+        targets = sorted((cause for cause in odds if odds[cause] > 1), key=lambda cause: -odds[cause])[:_MOST_TARGETS]
+        proposals = [self._pursue(cause, effort) for cause in targets]
+        self._tried = [(cause, 1 + (not len(own.aims))) for cause, own in zip(targets, proposals, strict=True) if cause]
+        return Proposal(*map(np.concatenate, zip(Proposal.none(self.space), *proposals, strict=True)))
+
+    def learn(self, results: Results, genes: Array) -> None:
+        for cause, count in self._tried:
+            cause.pursuits += count
+        self._tried = []
+
+    def _pursue(self, cause: Cause | None, effort: float) -> Proposal:
+        known, rng, pool = self.known, self.rng, Elites(self.space.size)
+        names = [name for name, rule in self._rules.items() if cause and cause.symptom in rule.symptoms] or [COLLISION]
+        rule, seeds = names[(cause.pursuits if cause else 0) % len(names)], self._pools.get(cause, pool.genes[:0])
+        real = rng.permutation(np.concatenate([each.genes[each.held] for each in (known.lapses, known.elites)]))
+        genes = np.concatenate([seeds, real[: self.batch // 4], self.space.draw(rng, self.batch)])[: self.batch]
+        for generation in range(max(2, round(_GENERATIONS * effort))):
+            if generation and len(pool.held):
+                ranks = np.argsort(np.argsort(-pool.scores[pool.held], kind="stable"))
+                parents, mates = pick(rng, pool.held, 1 / (3.0 + ranks) ** 1.5, 2 * self.batch).reshape(2, -1)
+                genes = mutate(rng, pool.genes[parents], 0.02, 0.3, pool.genes[mates])
+                genes[::4, 0] = rng.random(len(genes[::4]))  # a cause may lie in the perception's noise
+            steps, cells, scores = self._score(cause, rule, genes)
+            pool.offer(genes, steps, Offers(np.arange(len(genes)), cells % KINDS, scores))
+        cells = pool.held[np.argsort(-pool.scores[pool.held], kind="stable")]
+        self._pools[cause] = pool.genes[cells[: self.batch // 8]]
+        cells = cells[pool.scores[cells] > _FAILS]
+        cells = cells[np.argsort(-pool.scores[cells] - rng.uniform(0, 0.5, len(cells)), kind="stable")][:_EPISODES]
+        return Proposal(pool.genes[cells], pool.steps[cells] + self.slack, np.full(len(cells), NO_KIND))
+
+    def _score(self, cause: Cause | None, name: str, genes: Array) -> tuple[Array, Array, Array]:
+        """The steps, the cell and the score of each rollout."""
+        world, rule, count = self.space.world, self._rules[name], len(genes)
+        episodes, frames = self.rollouts.describe(self.space.trials(genes), self.known.trees[-1])
+        judgements = judge(world, episodes)
+        cells, fitness = rule.fitness(world, episodes, judgements)
+        broken, swerved = rule.assess(world, episodes, judgements, 0.0), ~np.isnan(judgements["swerve"])
+        decisive = decisive_frames(
+            world, rule, frames.take(broken["margin"][frames.rows] > 0), broken["onset"], broken["end"], swerved
+        )
+        rivals = [one for one in self.known.investigation.causes if one.failures and one is not cause]
+        matches = [decisive.matches([one]) for one in rivals if one.symptom in rule.symptoms]
+        own = decisive.matches([cause]) if cause else ~np.logical_or.reduce([decisive.early, *matches])
+        lead = leads(shares_of(decisive, count, [own, *matches]))[:, 0]
+        scores = np.minimum(fitness, 0.0) + (self._nearness(cause, frames, count) if cause else 0.0) + lead
+        clear = _FAILS + 2 * lead + fitness - episodes.steps / world.horizon
+        return episodes.steps, cells, np.where((fitness > 0) & (lead > 0.6), clear, scores)
+
+    def _nearness(self, cause: Cause, frames: Frames, count: int) -> Array:
+        """How near each rollout came to the cause where its symptom would show, and for how long it held there."""
+        frames = frames.take(frames.marked("tests", cause.symptom))
+        apart, least = distance(cause.region, bins_of(frames.features)) / COARSE, np.full(count, 6.0)
+        np.minimum.at(least, frames.rows, apart)
+        seconds = np.bincount(frames.rows, apart == 0, count) * self.space.world.scenario.step
+        return 2 * np.minimum(seconds, 1.0) - least

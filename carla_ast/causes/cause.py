@@ -1,0 +1,64 @@
+"""A cause: a symptom, and the bounds on features within which the planner shows it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from carla_ast.causes.vocabulary import BINS, SCALES, WORDS
+from carla_ast.judging.rule import Symptom
+from carla_ast.results.summary import Condition, Experiments
+from carla_ast.state import Array
+
+
+class Span(NamedTuple):
+    """The bins of one feature from `low` up to `high`, which is left out."""
+
+    word: int
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, condition: Condition) -> "Span":
+        edges = SCALES[condition.feature].edges
+        low, high = (
+            open_end if bound is None else int(np.abs(edges - bound).argmin()) + 1
+            for bound, open_end in ((condition.at_least, 0), (condition.below, BINS))
+        )
+        return cls(WORDS.index(condition.feature), low, high)
+
+    @property
+    def condition(self) -> Condition:
+        edges = SCALES[WORDS[self.word]].edges
+        at_least, below = (edges[end - 1] if 0 < end < BINS else None for end in (self.low, self.high))
+        return Condition(feature=WORDS[self.word], at_least=at_least, below=below)
+
+    def distance(self, bins: Array) -> Array:
+        """In bins; 0 within it."""
+        own = bins[:, self.word].astype(np.int16)
+        return np.maximum(np.maximum(self.low - own, own - self.high + 1), 0)
+
+
+Region = tuple[Span, ...]  # sorted, with one span at most for each feature
+
+
+def distance(region: Region, bins: Array) -> Array:
+    return sum((span.distance(bins) for span in region), np.zeros(len(bins), np.int16))
+
+
+def within(region: Region, bins: Array) -> Array:
+    return distance(region, bins) == 0
+
+
+@dataclass(eq=False)
+class Cause:
+    """It keeps its identity while further answers move its region."""
+
+    symptom: Symptom
+    region: Region
+    experiments: Experiments | None = None  # if they establish it
+    failures: int = 0  # the stored ones that it alone explains
+    pursuits: int = 0  # episodes that were played to make it fail
+
+    def holds(self, bins: Array) -> Array:
+        return within(self.region, bins)

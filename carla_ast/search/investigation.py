@@ -1,0 +1,151 @@
+"""All that is known of why the planner fails, from every episode of a run, and the experiments that add to it."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from carla_ast.causes.attribution import SHARED, UNEXPLAINED, DecisiveFrames, Family, attribute
+from carla_ast.causes.cause import Cause, Region, Span
+from carla_ast.causes.evidence import Evidence
+from carla_ast.causes.fitting import refit
+from carla_ast.causes.kinship import families_of
+from carla_ast.causes.vocabulary import SCALES
+from carla_ast.entries import Entry
+from carla_ast.episodes import Episodes
+from carla_ast.experiments.design import Designer
+from carla_ast.experiments.questions import STAKES, Questions
+from carla_ast.experiments.scenes import Scenes
+from carla_ast.features.frames import Frames, describe
+from carla_ast.judging.rule import Symptom
+from carla_ast.judging.rulebook import Results
+from carla_ast.results.summary import Finding
+from carla_ast.search.meter import Meter
+from carla_ast.state import Array
+from carla_ast.support.noise import lots
+from carla_ast.surrogate.model import Model
+
+_STAGED_CLAIM, _FAILURE_CLAIM = 4.0, 8.0  # to a place in the evidence, against an ordinary episode's
+_MOST_BRANCHES = 8
+_SHOWN = 12  # failures of each cause, from which scenes are cut
+_MOST_FAULTS = 10  # in staged scenes, after which no more are staged, since each may cost a restart or a time-out
+
+
+class Investigation:
+    def __init__(self, meter: Meter, seed: int, scene_cost: float) -> None:
+        """`scene_cost` is what it costs the simulator to begin an episode, in steps."""
+        self._meter, self._world, self._scene_cost = meter, meter.world, scene_cost
+        self._rng = np.random.default_rng([seed, 5])
+        self._symptoms = sorted({symptom for rule in meter.rulebook.rules.values() for symptom in rule.symptoms})
+        self.evidence = {symptom: Evidence(symptom) for symptom in Symptom}
+        self.causes: list[Cause] = []
+        self.model, self.decisive = Model(), DecisiveFrames(meter.rulebook)
+        self.established: list[Family] = []
+        self.unexplained: list[Entry] = []  # stored failures
+        self._shown: list[tuple[str, Entry]] = []
+        self._faults = 0
+
+    @functools.cached_property
+    def _designer(self) -> Designer:
+        return Designer(self._world, self._rng)
+
+    def observe(self, results: Results) -> None:
+        numbers = results.first_episode + np.arange(results.episodes.size)
+        self._add(results.episodes, numbers, np.where(results.failed, _FAILURE_CLAIM, 1.0))
+
+    def carry_on_from(self, findings: Sequence[Finding], entries: Sequence[Entry]) -> None:
+        """The causes of an earlier run stand until they are tested again."""
+        if entries:
+            numbers = np.array([entry.episode for entry in entries])
+            self._add(
+                Episodes.join([entry.record for entry in entries]), numbers, np.full(len(entries), _FAILURE_CLAIM)
+            )
+        symptoms = {symptom.name.lower(): symptom for symptom in self._symptoms}
+        for finding in findings:
+            family = [
+                Cause(symptoms[one.symptom], tuple(sorted(map(Span.of, one.conditions))), one.experiments, 1)
+                for one in finding.causes
+                if one.symptom in symptoms and all(each.feature in SCALES for each in one.conditions)
+            ]
+            self.causes += family
+            self.established += [family] * bool(family)
+
+    def update(self) -> None:
+        """Fit the causes to the answers so far, and sort the failures by them."""
+        causes = []
+        for symptom in self._symptoms:
+            evidence, before = (
+                self.evidence[symptom],
+                {one: one.region for one in self.causes if one.symptom == symptom},
+            )
+            own = refit(symptom, list(before), evidence.answers)
+            for cause in own:
+                tested = evidence.experiments_on(cause.region, [other.region for other in own if other is not cause])
+                unmoved = before.get(cause) == cause.region and evidence.upholds(cause.region)
+                cause.experiments = tested or (cause.experiments if unmoved else None)
+            causes += own
+        self.causes = causes
+        self.established = families_of([cause for cause in causes if cause.experiments], self.evidence)
+        self._sort_failures()
+
+    def regions(self) -> list[Region]:
+        """Those that a surrogate should have a branch for."""
+        worth = {one: STAKES[one.symptom] * (2 if one.failures else 1 / (1 + one.pursuits)) for one in self.causes}
+        return [cause.region for cause in sorted(worth, key=lambda cause: -worth[cause])[:_MOST_BRANCHES]]
+
+    def refit_model(self) -> None:
+        self.model.refit(self.regions(), self._rng)
+
+    def design(self, steps: float, scouting: bool) -> Scenes | None:
+        """Scenes of at most `steps` in all, after `refit_model`. With `scouting` they look for new causes too."""
+        if self._faults >= _MOST_FAULTS or steps < 1 or not self._symptoms:
+            return None
+        questions = Questions(self.causes, self.evidence, self._symptoms if scouting else [], self._scene_cost)
+        return self._designer.design(questions, self.model.trees[-1], steps, self._moments())
+
+    def stage(self, scenes: Scenes) -> Frames:
+        first, (episodes, faults) = self._meter.tally.scenes, self._meter.stage(scenes.trials())
+        self._faults += faults
+        frames = self._add(episodes, -1 - first - np.arange(episodes.size), np.full(episodes.size, _STAGED_CLAIM))
+        self._designer.learn(scenes, frames)
+        return frames
+
+    def _add(self, episodes: Episodes, numbers: Array, claims: Array) -> Frames:
+        frames = describe(self._world, episodes)
+        drawn = lots(numbers[frames.rows], frames.steps)
+        self.model.add(frames, drawn)
+        for symptom in self._symptoms:
+            own = [cause for cause in self.causes if cause.symptom == symptom]
+            self.evidence[symptom].add(frames, numbers, claims[frames.rows] / drawn, own)
+        return frames
+
+    def _sort_failures(self) -> None:
+        archive, families = self._meter.archive, families_of(self.causes, self.evidence)
+        candidates, labels = archive.candidates(), {}
+        self.unexplained, self._shown = [], []
+        for cause in self.causes:
+            cause.failures = 0
+        for name, rule in self._meter.rulebook.rules.items():
+            if not rule.symptoms or not (failures := [entry for entry in candidates if entry.breaks(name)]):
+                continue
+            own = [family for family in families if family[0].symptom in rule.symptoms]
+            found = attribute(self.decisive.of(name, failures), len(failures), own)
+            for owner in set(found.owners.tolist()) - {SHARED}:
+                members = [failures[row] for row in np.flatnonzero(found.owners == owner)]
+                labels |= {(name, entry.episode): owner for entry in members}
+                self._shown += [(name, members[row]) for row in self._rng.permutation(len(members))[:_SHOWN]]
+                if owner == UNEXPLAINED:
+                    self.unexplained += members
+                for cause in [] if owner == UNEXPLAINED else found.families[owner]:
+                    cause.failures += len(members)
+        archive.sort_by_cause(labels, self.unexplained)
+        self.decisive.keep_only({entry.episode for entry in candidates})
+
+    def _moments(self) -> tuple[Episodes, Frames] | None:
+        """Some failures, and a few frames of each in which the planner lapsed."""
+        if not self._shown:
+            return None
+        episodes = Episodes.join([entry.record for _, entry in self._shown])
+        frames = describe(self._world, episodes, np.array([one.violation_of(rule).actor for rule, one in self._shown]))
+        lapsed = np.flatnonzero(frames.features["lapses"])
+        return episodes, frames.take(self._rng.choice(lapsed, 4 * episodes.size) if len(lapsed) else lapsed)
