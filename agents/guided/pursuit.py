@@ -11,6 +11,7 @@ from carla_ast.experiments.questions import STAKES
 from carla_ast.features.frames import Frames
 from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import KINDS
+from carla_ast.judging.rule import Symptom
 from carla_ast.judging.rulebook import Results, rulebook_of
 from carla_ast.state import Array
 
@@ -33,11 +34,11 @@ class PursueCauses(Tactic):
 
     def propose(self, effort: float) -> Proposal:
         """The less a cause has failed and been tried, the likelier it is to be chosen."""
-        causes = self.known.investigation.causes
         chances: dict[Cause | None, float] = {None: _UNKNOWN_CHANCE * (COLLISION in self._rules)}
-        chances |= {
-            one: 4 * STAKES[one.symptom] / (1 + one.failures) ** 1.5 / (1 + one.pursuits / 2) ** 2 for one in causes
-        }
+        for cause in self.known.investigation.causes:
+            failures = min(cause.failures[name] for name in self._rules_of(cause))
+            chance = 4 * STAKES[cause.symptom] / (1 + failures / 2) ** 1.5 / (1 + cause.pursuits / 3) ** 2
+            chances[cause] = chance * (not cause.borders)
         self._pools = {cause: pool for cause, pool in self._pools.items() if cause in chances}
         odds = {cause: chance / self.rng.random() for cause, chance in chances.items()}
         targets = sorted((cause for cause in odds if odds[cause] > 1), key=lambda cause: -odds[cause])[:_MOST_TARGETS]
@@ -50,9 +51,14 @@ class PursueCauses(Tactic):
             cause.pursuits += count
         self._tried = []
 
+    def _rules_of(self, cause: Cause | None) -> list[str]:
+        """Those that it is pursued for. Not braking is pursued for the most harmful alone."""
+        names = [name for name, rule in self._rules.items() if cause and cause.symptom in rule.symptoms] or [COLLISION]
+        return names if cause and cause.symptom == Symptom.STEERING else names[:1]
+
     def _pursue(self, cause: Cause | None, effort: float) -> Proposal:
         known, rng, pool = self.known, self.rng, Elites(self.space.size)
-        names = [name for name, rule in self._rules.items() if cause and cause.symptom in rule.symptoms] or [COLLISION]
+        names = self._rules_of(cause)
         rule, seeds = names[(cause.pursuits if cause else 0) % len(names)], self._pools.get(cause, pool.genes[:0])
         real = rng.permutation(np.concatenate([each.genes[each.held] for each in (known.lapses, known.elites)]))
         genes = np.concatenate([seeds, real[: self.batch // 4], self.space.draw(rng, self.batch)])[: self.batch]
@@ -85,7 +91,10 @@ class PursueCauses(Tactic):
         own = decisive.matches([cause]) if cause else ~np.logical_or.reduce([decisive.early, *matches])
         lead = leads(shares_of(decisive, count, [own, *matches]))[:, 0]
         scores = np.minimum(fitness, 0.0) + (self._nearness(cause, frames, count) if cause else 0.0) + lead
-        clear = _FAILS + 2 * lead + fitness - episodes.steps / world.horizon
+        clear = _FAILS + 1.5 + 2 * lead + fitness - episodes.steps / world.horizon
+        if cause and name == COLLISION and matches and len(rows := np.flatnonzero((fitness > 0) & (lead > 0.6))):
+            others, fixes = [[one] for one in rivals], self.known.investigation.fixes
+            clear[rows] -= 1.5 * fixes.taken_over(self.rollouts, self.space.trials(genes[rows]), [cause], others)
         return episodes.steps, cells, np.where((fitness > 0) & (lead > 0.6), clear, scores)
 
     def _nearness(self, cause: Cause, frames: Frames, count: int) -> Array:

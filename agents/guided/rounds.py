@@ -28,7 +28,7 @@ _FORGETTING = 0.8  # each round
 # than the budget. Scenes come first, since they find a cause for a fraction of what an episode costs.
 _SPENT = (0, 600, 3000, 30_000, 300_000, 1_500_000)
 _ROUND_STEPS = (130, 170, 400, 1700, 9000, 50_000)
-_STAGED_SHARES = (0.8, 0.5, 0.3, 0.15, 0.04, 0.01)
+_STAGED_SHARES = (0.8, 0.5, 0.3, 0.2, 0.04, 0.01)
 _USUAL_EPISODE = 0.55  # of the scenario's duration
 
 

@@ -1,6 +1,8 @@
 """A cause: a symptom, and the bounds on features within which the planner shows it."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +49,15 @@ def distance(region: Region, bins: Array) -> Array:
 
 
 def within(region: Region, bins: Array) -> Array:
-    return distance(region, bins) == 0
+    inside = np.ones(len(bins), bool)
+    for word, low, high in region:
+        own = bins[:, word]
+        inside &= (own >= low) & (own <= high - 1)
+    return inside
+
+
+def within_any(regions: Sequence[Region], bins: Array) -> Array:
+    return np.logical_or.reduce([np.zeros(len(bins), bool), *(within(region, bins) for region in regions)])
 
 
 @dataclass(eq=False)
@@ -57,8 +67,15 @@ class Cause:
     symptom: Symptom
     region: Region
     experiments: Experiments | None = None  # if they establish it
-    failures: int = 0  # the stored ones that it alone explains
+    failures: Counter[str] = field(default_factory=Counter)  # by rule: the stored ones that it alone explains
+    borders: bool = False  # on another cause, of which it is likely a part
     pursuits: int = 0  # episodes that were played to make it fail
 
     def holds(self, bins: Array) -> Array:
         return within(self.region, bins)
+
+
+def hiding(symptom: Symptom, causes: Sequence[Cause]) -> list[Region]:
+    """A planner that overlooks someone also fails to yield, to slow and to brake hard, which is then no news."""
+    follows = symptom in (Symptom.WEAK_BRAKING, Symptom.NO_YIELDING, Symptom.NO_SLOWING)
+    return [cause.region for cause in causes if follows and cause.symptom == Symptom.NO_BRAKING]

@@ -18,6 +18,7 @@ from carla_ast.state import Array
 _ROUNDING = 1e-3  # s
 _EARLIEST, _TOO_LATE = 2.0, -0.1  # s of slack
 _EARLY_WEIGHT, _LATE_WEIGHT = 0.6, 0.1
+_OFF_ITS_PATH, _STEERING_PART = 0.15, 0.7  # m; the weight of steering then, against that of not braking
 _RUN_UP = 4.0  # s before a violation's onset, in which its symptom may have shown
 _NOT_BRAKING = (Symptom.NO_BRAKING, Symptom.NO_YIELDING, Symptom.NO_SLOWING)
 
@@ -60,16 +61,21 @@ def decisive_frames(world: World, rule: Rule, frames: Frames, onsets: Array, end
         coasts, steers = braking < -BRAKING, (weights > 0) & frames.marked("lapses", Symptom.STEERING)
         lapsed = (since > 0) & ~over & (coasts | (braking < np.minimum(HARD * brake, ENOUGH * own["needed_braking"])))
         weights = lapsed * (1 - braking.clip(0) / brake)
-        symptoms = np.where(coasts, sum(1 << each for each in _NOT_BRAKING), 1 << Symptom.WEAK_BRAKING | 1)
-        if Symptom.STEERING in rule.symptoms:
-            slack, evading = own["slack"], own["evading"] > 0
+        symptoms = np.where(
+            coasts, sum(1 << each for each in _NOT_BRAKING), 1 << Symptom.WEAK_BRAKING | 1 << Symptom.NO_BRAKING
+        )
+        if Symptom.WEAK_BRAKING in rule.symptoms:
+            slack = own["slack"]
             early = slack >= DUE
             weights *= np.select([slack > _EARLIEST, early, slack < _TOO_LATE], [0, _EARLY_WEIGHT, _LATE_WEIGHT], 1)
-            # What it lost by steering in place of braking goes to the frames in which it began to steer.
-            lost = np.where(swerved, 1.0, np.bincount(rows, weights * (evading & ~early), count))
-            steers &= lost[rows] > 0
+            # Steering has a part if the ego, on its route, would have missed whom it hit.
+            last = np.flatnonzero(np.diff(rows, append=-1))
+            strayed = np.zeros(count, bool)
+            strayed[rows[last]] = (own["clearance"] + own["aside"] - np.abs(own["offset"]))[last] > _OFF_ITS_PATH
+            steers &= (swerved | strayed)[rows]
             starts = np.bincount(rows, steers, count)
-            weights[swerved[rows] | (evading & (starts[rows] > 0))] = 0.0
+            lost = np.where(swerved, 1.0, _STEERING_PART * np.bincount(rows, weights * ~early, count) + 1e-3)
+            weights[swerved[rows]] = 0.0
             weights[steers] = (lost / np.maximum(starts, 1))[rows[steers]]
             symptoms[steers], early[steers] = 1 << Symptom.STEERING, False
     lines = np.flatnonzero(weights > 0)

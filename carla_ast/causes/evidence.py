@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.cause import Cause, Region, within
+from carla_ast.causes.cause import Cause, Region, within, within_any
 from carla_ast.causes.vocabulary import WORDS, bins_of
 from carla_ast.features.frames import Frames
 from carla_ast.judging.rule import Symptom
@@ -16,13 +16,43 @@ from carla_ast.support.sampling import PrioritySample
 _CAPACITY = 5000
 _MOST_OF_A_SORT = 6  # lapses from one episode, and as many other answers
 _UNSTAGED_WEIGHT = 0.6  # in a whole episode, much goes together that has nothing to do with the cause
+_CROWDED_WEIGHT = 0.15  # of a right answer that may have been for someone else
+_NEW_FAILURE_WEIGHT = 1.3  # so that a single one that no cause explains suggests a cause
 _LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 5, 2, 0.8
 
 
 class Answers(NamedTuple):
     bins: Array
-    weights: Array  # positive for a lapse
+    weights: Array  # positive for a lapse, and 0 for an answer that is neither that nor clearly right
     episodes: Array  # numbers, which are negative for staged scenes
+
+    def outside(self, regions: Sequence[Region]) -> "Answers":
+        lines = ~within_any(regions, self.bins)
+        return Answers(*(array[lines] for array in self)) if regions else self
+
+    def upholds(self, region: Region) -> bool:
+        """Whether the planner nearly always lapses there."""
+        weights = self.weights[within(region, self.bins)]
+        return weights.clip(0).sum() >= _LEAST_PRECISION * np.abs(weights).sum()
+
+    def experiments_on(self, region: Region, others: Sequence[Region]) -> Experiments | None:
+        """What the staged scenes show, if they establish the region.
+
+        The planner must lapse in it, and answer rightly where any one condition fails and no other cause holds.
+        """
+        bins, weights, episodes = Answers(*(array[(self.episodes < 0) & (self.weights != 0)] for array in self))
+        misses = np.array([span.distance(bins) > 0 for span in region], bool).reshape(len(region), len(bins))
+        inside, lapses, beside = ~misses.any(axis=0), weights > 0, (misses.sum(axis=0) == 1) & ~within_any(others, bins)
+
+        def scenes(lines: Array) -> int:
+            return len(np.unique(episodes[lines]))
+
+        if scenes(inside & lapses) < _LEAST_LAPSES or not self.upholds(region):
+            return None
+        if any(scenes(beside & missed & ~lapses) < _LEAST_CONTROLS for missed in misses):
+            return None
+        counts = map(scenes, (inside, inside & lapses, beside, beside & lapses))
+        return Experiments(**dict(zip(Experiments.model_fields, counts, strict=True)))
 
 
 class Evidence:
@@ -34,52 +64,22 @@ class Evidence:
     def answers(self) -> Answers:
         return Answers(*self._sample.arrays())
 
-    def add(self, frames: Frames, numbers: Array, claims: Array, causes: Sequence[Cause]) -> None:
-        """`numbers` are those of the frames' episodes. `claims` say how much each frame deserves to be kept."""
-        for sign, marked in (
-            (1.0, frames.marked("lapses", self.symptom)),
-            (-1.0, frames.marked("heeds", self.symptom)),
-        ):
+    def add(self, frames: Frames, numbers: Array, failed: Array, claims: Array, causes: Sequence[Cause]) -> None:
+        """`numbers` and `failed` are for the frames' episodes. `claims` say how much each frame deserves a place."""
+        tests, lapses, heeds = (frames.marked(field, self.symptom) for field in ("tests", "lapses", "heeds"))
+        for sign, marked in ((1.0, lapses), (-1.0, heeds), (0.0, tests & ~lapses & ~heeds)):
             lines, weights = _thinned(np.flatnonzero(marked), frames.rows)
-            if len(lines):
-                bins, own = bins_of(frames.take(lines).features), numbers[frames.rows[lines]]
-                weights = sign * weights * np.where(own < 0, 1.0, _UNSTAGED_WEIGHT)
-                claim = claims[lines]
-                for cause in causes:  # one that fails often must not crowd out the others
-                    claim = claim / np.where(cause.holds(bins) & (own >= 0), 1 + cause.failures / 4, 1)
-                self._sample.add(claim, bins, weights, own)
-
-    def upholds(self, region: Region) -> bool:
-        """Whether the planner nearly always lapses there."""
-        weights = self.answers.weights[within(region, self.answers.bins)]
-        return weights.clip(0).sum() >= _LEAST_PRECISION * np.abs(weights).sum()
-
-    def experiments_on(self, region: Region, others: Sequence[Region]) -> Experiments | None:
-        """What the staged scenes show, if they establish the region.
-
-        The planner must lapse in it, and answer rightly where any one condition fails and no other cause holds.
-        """
-        bins, weights, episodes = self.answers
-        misses = np.array([span.distance(bins) > 0 for span in region]).reshape(len(region), len(bins))
-        inside, lapses, staged = ~misses.any(axis=0), weights > 0, episodes < 0
-        beside = staged & (misses.sum(axis=0) == 1)
-        for other in others:
-            beside &= ~within(other, bins)
-
-        def scenes(lines: Array) -> int:
-            return len(np.unique(episodes[lines]))
-
-        lapsed = scenes(staged & inside & lapses)
-        if lapsed < _LEAST_LAPSES or not self.upholds(region):
-            return None
-        if any(scenes(beside & missed & ~lapses) < _LEAST_CONTROLS for missed in misses):
-            return None
-        return Experiments(
-            scenes=scenes(staged & inside),
-            lapses=lapsed,
-            controls=scenes(beside),
-            control_lapses=scenes(beside & lapses),
-        )
+            if not len(lines):
+                continue
+            rows, _, features = frames.take(lines)
+            bins, claim, staged = bins_of(features), claims[lines], numbers[rows] < 0
+            news = failed[rows] & (sign > 0)
+            for cause in causes:  # one that fails often must not crowd out the others
+                explained = cause.holds(bins) & ~staged
+                claim, news = claim / np.where(explained, 1 + cause.failures.total() / 4, 1), news & ~explained
+            weights *= np.select([staged, news], [1.0, _NEW_FAILURE_WEIGHT], _UNSTAGED_WEIGHT)
+            weights *= np.where((features["crowded"] > 0) & (sign < 0), _CROWDED_WEIGHT, 1.0)
+            self._sample.add(claim, bins, sign * weights, numbers[rows])
 
 
 def _thinned(lines: Array, rows: Array) -> tuple[Array, Array]:

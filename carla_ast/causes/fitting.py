@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from carla_ast.causes.cause import Cause, Region, Span, within
+from carla_ast.causes.cause import Cause, Region, Span, within, within_any
 from carla_ast.causes.evidence import Answers
 from carla_ast.causes.vocabulary import BINS, HANDICAPS, SCALES, WORDS
 from carla_ast.judging.rule import Symptom
 from carla_ast.state import Array
 from carla_ast.support.compiled import kernel
 
-_MOST_CONDITIONS, _MOST_CAUSES, _MOST_NEW = 3, 10, 3
+_MOST_CONDITIONS, _MOST_NEW = 3, 3
+_ALIKE = 0.4  # the lapses that two regions share, of those in either
 _FALSE_ALARM_COST = 2.5
 _CAUSE_COST, _BOUND_COST, _GROWTH = 0.5, 0.5, 0.25  # a bound costs more by _GROWTH times the root of what is explained
 _HANDICAP = 0.35  # of a bound's cost, for each point
@@ -19,20 +20,39 @@ _OPENINGS = 6  # first conditions that are followed up, since the best alone may
 _EXPLAINED_WORTH = 0.05  # of a lapse that another cause explains already
 
 
-def refit(symptom: Symptom, causes: list[Cause], answers: Answers) -> list[Cause]:
-    """Moves the regions of `causes`, and returns those that still earn their place, with any new ones."""
-    kept = list(causes)
-    for cause in sorted(causes, key=lambda each: answers.weights[each.holds(answers.bins)].sum()):
-        search = _Search(answers, [other.region for other in kept if other is not cause], cause.region)
-        cause.region = search.best()
-        if search.worth(cause.region) <= 0:
-            kept.remove(cause)
-    for _ in range(min(_MOST_NEW, _MOST_CAUSES - len(kept))):
-        search = _Search(answers, [other.region for other in kept], None)
+def refit(symptom: Symptom, causes: list[Cause], answers: Answers, most: int) -> list[Cause]:
+    """Cover the lapses with at most so many regions, the largest first, beginning from those of `causes`.
+
+    A cause lives on in the region that is most like its own.
+    """
+    lapses = answers.weights.clip(0)
+    before = {cause: cause.holds(answers.bins) for cause in causes}
+    regions: list[Region] = []
+    for cause in sorted(causes, key=lambda each: -lapses @ before[each]):
+        search = _Search(answers, regions, cause.region)
+        if search.worth(region := search.best()) > 0:
+            regions.append(region)
+    for _ in range(min(_MOST_NEW, most + 1 - len(regions))):
+        search = _Search(answers, regions, None)
         if search.worth(region := search.best()) <= 0:
             break
-        kept.append(Cause(symptom, region))
-    return kept
+        regions.append(region)
+    while regions:
+        worths = [_Search(answers, regions[:at] + regions[at + 1 :], one).worth(one) for at, one in enumerate(regions)]
+        if min(worths) > 0 and len(regions) <= most:
+            break
+        del regions[int(np.argmin(worths))]
+    fitted = []
+    for region in regions:
+        inside = within(region, answers.bins)
+        likeness = {one: lapses @ (held & inside) / max(lapses @ (held | inside), 1e-9) for one, held in before.items()}
+        cause = max(likeness, key=lambda one: likeness[one], default=None)
+        if cause is None or likeness[cause] < _ALIKE:
+            cause = Cause(symptom, region)
+        before.pop(cause, None)
+        cause.region = region
+        fitted.append(cause)
+    return fitted
 
 
 class _Search:
@@ -41,9 +61,7 @@ class _Search:
     def __init__(self, answers: Answers, others: list[Region], start: Region | None) -> None:
         self._bins, self._start = answers.bins, start
         self._lapses, self._heeds = np.maximum(answers.weights, 0.0), np.maximum(-answers.weights, 0.0)
-        explained = np.logical_or.reduce(
-            [np.zeros(len(self._bins), bool), *(within(one, self._bins) for one in others)]
-        )
+        explained = within_any(others, self._bins)
         self._new = np.where(explained, 0.0, self._lapses)
         self._own = self._new if start is None else self._new * within(start, self._bins)
         self._lapses = np.where(explained, _EXPLAINED_WORTH * self._lapses, self._lapses)

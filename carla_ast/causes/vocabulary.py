@@ -29,7 +29,7 @@ def _scale(*spans: tuple[float, float, float], above: float = np.inf, below: flo
 _SPEED = (0.05, 3.5, 0.05), (3.5, 36, 0.5)
 _VELOCITY = (-30, -3.5, 0.5), (-3.5, -1, 0.1), (-1, 1, 0.05), (1, 3.5, 0.1), (3.5, 36, 0.5)
 _ASIDE = (-12, -4, 0.5), (-4, 4, 0.1), (4, 12.5, 0.5)
-_AHEAD = (0.5, 10, 0.5), (10, 50, 1), (50, 150, 5)
+_AHEAD = (0.2, 5, 0.1), (5, 10, 0.5), (10, 50, 1), (50, 150, 5)
 _PLACE = (-100, -40, 5), (-40, -12, 1), (-12, 12, 0.5), (12, 40, 1), (40, 300, 5)
 _SECONDS, _LONGER = (0.1, 6, 0.1), (6, 16, 0.2)
 _FROM_NOW = (0, 6, 0.1)  # the first edge sets NOT_NOW apart
@@ -45,7 +45,9 @@ SCALES = {
     "course": _scale((2.5, 180, 2.5), above=1, below=1),
     "slant": _scale((2.5, 90, 2.5), above=0.8, below=0.8),
     "acceleration": _scale((-9, -2, 0.5), (-2, 2, 0.1), (2, 5, 0.5), above=1, below=1),
-    "offset": _scale(*_ASIDE, above=0, below=0),
+    "lane_offset": _scale(*_ASIDE, above=0, below=0),
+    "aside": _scale((0.1, 4, 0.1), (4, 12.5, 0.5), above=0.2, below=0.2),
+    "approach": _scale((0.25, 16, 0.25), (16, 50, 0.5), above=0.5, below=0.5),
     "clearance": _scale(*_ASIDE, above=0, below=0.3),
     "miss": _scale(*_ASIDE, above=1),
     "entry": _scale(_SECONDS, above=0.6),
@@ -61,6 +63,8 @@ SCALES = {
     "length": _scale((0.5, 1, 0.1), (1, 20, 1), above=1, below=1),
     "actor": _scale((2, 40, 1), above=1.5, below=1.5),
     "nearer": _scale(_YES, above=0.3),
+    "nearer_along": _scale(_YES, above=0.3),
+    "nearer_across": _scale(_YES, above=0.5),
     "others": _scale((1, 12, 1), above=1, below=2),
     "neighbour": _scale((0.25, 6, 0.25), (6, 20, 1), below=1),
     "age": _scale(_SECONDS, above=2, below=0.2),
@@ -68,7 +72,7 @@ SCALES = {
     "age_wide": _scale(_SECONDS, above=2, below=0.4),
     "urgent_for": _scale(_SECONDS, below=1),
     "entries": _scale((2, 4, 1), above=1),
-    "in_view": _scale(_FROM_NOW, above=2.5, below=0.5),
+    "in_view": _scale(_FROM_NOW, above=3, below=0.5),
     "since_missed": _scale(_FROM_NOW, below=0.3),
     "first_gap": _scale(*_AHEAD, above=3, below=2),
     "stood": _scale(_SECONDS, above=1),
@@ -84,6 +88,7 @@ SCALES = {
     "time": _scale(_SECONDS, _LONGER, above=1.5, below=0.6),
     # That it has not braked, or not lately, follows from any cause. That it has just let go follows from many.
     "braked": _scale(_SECONDS, above=1),
+    "braking_for": _scale(_SECONDS, above=1),
     "since_release": _scale(_SECONDS, _LONGER, below=2.5),
     "ego_stood": _scale(_SECONDS, above=1),
 }

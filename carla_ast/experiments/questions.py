@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.cause import Cause, Span
+from carla_ast.causes.cause import Cause, Span, hiding, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.vocabulary import BINS, COARSE, WORDS, bins_of
 from carla_ast.features.frames import Frames
@@ -20,14 +20,16 @@ from carla_ast.state import Array
 from carla_ast.support.compiled import kernel
 
 # What it is worth to look for a new cause of each symptom.
-STAKES = dict.fromkeys(Symptom, 0.12) | {Symptom.NO_BRAKING: 1.0, Symptom.WEAK_BRAKING: 0.4, Symptom.STEERING: 0.25}
+STAKES = dict.fromkeys(Symptom, 0.12) | {Symptom.NO_BRAKING: 1.0, Symptom.WEAK_BRAKING: 0.4, Symptom.STEERING: 0.15}
 _UNPROVEN, _FAILING, _SUSPECT, _LEAD = 30.0, 5.0, 5.0, 3.0  # the worth of testing a cause, or of following a lapse
+_BORDER = 0.2
 _MOST_LEADS, _NEAR, _FOLLOWED = 2, 0.13, 8  # a share of the greatest distance; scenes near a lapse
+_COMBINATION_WORTH = 0.2  # against one feature by itself: most bugs have one condition
 _TABLE = 2**20
 _BOUND_WORTH, _BOUND_REACH = 0.3, 8  # of a frame at a bound, against one that is new in all else; bins
 _SCENE_WORTH, _SCENES_WANTED = 0.5, 5.0  # of any further scene in a zone; how many make that a quarter
 
-_CORE = [WORDS.index(word) for word in ("ego_speed", "offset", "along", "across", "speed", "gap", "place")]
+_CORE = [WORDS.index(word) for word in ("ego_speed", "lane_offset", "along", "across", "speed", "gap", "place")]
 _SINGLES = [(word,) * 3 for word in range(len(WORDS))]
 _PAIRS = [(first, second, second) for first, second in combinations(_CORE, 2)]
 _TRIPLES = [*combinations(_CORE[:4], 3)] * 2
@@ -51,6 +53,7 @@ class Questions:
         """Of a symptom that is not scouted, it tests only the causes that have failures. A scene costs `overhead`."""
         self._overhead, self._scouted = overhead, scouted
         self._causes = {symptom: [one for one in causes if one.symptom == symptom] for symptom in Symptom}
+        self._hiding = {symptom: hiding(symptom, causes) for symptom in Symptom}
         self._leads = {symptom: self._leads_in(evidence[symptom]) for symptom in Symptom}
         self._counts, self._marks = np.zeros(_TABLE, np.float32), np.zeros(_TABLE, np.int32)
         self._visit = np.zeros(1, np.int64)
@@ -70,8 +73,7 @@ class Questions:
 
         `usable` is how many steps of each may be played. It stops at `most` rows, or before they pass `steps`.
         """
-        flags = [frames.features[name].astype(np.int64) for name in ("tests", "lapses", "heeds")]
-        told = flags[0] & (flags[1] | flags[2])
+        told = frames.features["tests"].astype(np.int64)
         kept = np.flatnonzero((told > 0) & (frames.steps < usable[frames.rows]))
         frames, told = frames.take(kept), told[kept]
         bins, found = bins_of(frames.features), []
@@ -91,7 +93,8 @@ class Questions:
     def _zones(self, symptom: Symptom, bins: Array) -> Iterator[tuple[_Zone, Array]]:
         """Each with the lines that are in it. The zones are the same whatever the bins."""
         causes, few = self._causes[symptom], len(_SINGLES)
-        holding = sum((1 * cause.holds(bins) for cause in causes), np.zeros(len(bins), int))
+        holding = sum((1 * cause.holds(bins) for cause in causes), 2 * within_any(self._hiding[symptom], bins))
+        bordering = sum((1 * one.holds(bins) for one in causes if one.borders), np.zeros(len(bins), int))
         if symptom in self._scouted:
             many = len(_COMBINATIONS) if STAKES[symptom] > 0.3 else few + len(_PAIRS)
             yield _Zone(symptom, STAKES[symptom], many, [], scouts=True), holding == 0
@@ -102,13 +105,15 @@ class Questions:
                 continue
             missed = sum((1 * (span.distance(bins) > 0) for span in cause.region), np.zeros(len(bins), int))
             bounds = [bound for span in cause.region for bound in _bounds_of(span)]
-            yield _Zone(symptom, worth, few, bounds), (missed == 0) & (holding == 1)
+            yield _Zone(symptom, worth, few, bounds), (missed == 0) & (holding <= 1 + bordering)
             for span in cause.region:
                 for word, end in _bounds_of(span):
                     beyond = bins[:, word] < end if end == span.low else bins[:, word] >= end
-                    yield _Zone(symptom, worth / 2, few, [(word, end)]), (missed == 1) & (holding == 0) & beyond
+                    yield _Zone(symptom, worth / 2, few, [(word, end)]), (missed == 1) & (holding <= bordering) & beyond
 
     def _worth_of(self, cause: Cause) -> float:
+        if cause.borders:
+            return _BORDER
         if cause.failures:
             return _FAILING if cause.experiments else _UNPROVEN
         return (cause.symptom in self._scouted) * _SUSPECT * STAKES[cause.symptom] / (1 + cause.pursuits)
@@ -116,9 +121,8 @@ class Questions:
     def _leads_in(self, evidence: Evidence) -> list[Array]:
         """Lapses that no cause explains, and that few scenes have come near."""
         bins, weights, episodes = evidence.answers
-        lines = weights > 0
-        for cause in self._causes[evidence.symptom]:
-            lines &= ~cause.holds(bins)
+        known = [cause.region for cause in self._causes[evidence.symptom]] + self._hiding[evidence.symptom]
+        lines = (weights > 0) & ~within_any(known, bins)
         leads: list[Array] = []
         for lead in bins[lines][: 8 * _MOST_LEADS * (evidence.symptom in self._scouted)]:
             if len(leads) < _MOST_LEADS and not any(_is_near(other, lead[None])[0] for other in leads):
@@ -169,7 +173,8 @@ def _novelty(
     total, own = 0.0, zone[0]
     for index in range(-7, own.combinations):
         if index >= 0:
-            words, worth, patience = combinations[index], 1.0 / own.combinations, 1.0
+            words, worth, patience = combinations[index], 1.0 / bins.shape[0], 1.0
+            worth *= 1.0 if index < bins.shape[0] else _COMBINATION_WORTH
             cell = ((bins[words[0]] // COARSE) * 43 + bins[words[1]] // COARSE) * 43 + bins[words[2]] // COARSE
         elif index == -7:
             cell, worth, patience = 0, _SCENE_WORTH * (not own.scouts), _SCENES_WANTED

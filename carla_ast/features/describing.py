@@ -9,13 +9,14 @@ from carla_ast.judging.careful_driver import careful_driver
 from carla_ast.judging.hazard import HAZARD_MARGIN, LOOK_AHEAD, is_hazard, relation
 from carla_ast.judging.judge import BRAKING
 from carla_ast.scenario.layout import Layout, off_carriageway, off_crosswalk
-from carla_ast.state import ACCELERATION, BICYCLE, COLUMNS, EGO, VD, VS, YAW, Array, D, Record, S, Stage
+from carla_ast.state import ACCELERATION, BICYCLE, BOX, COLUMNS, EGO, VD, VS, YAW, Array, D, Record, S, Stage
 from carla_ast.support.compiled import kernel
 from carla_ast.sut.perception import perceive_actor
 
 STILL = 0.2  # m/s
 MOST_URGENT = 0  # as the actor to describe
 _URGENT = 1.5  # s of slack
+_FAR_AHEAD, _CLOSE, _BERTH = 4.5, 6.0, 1.2  # s, m, m: within which a planner may well brake for someone
 _RECENT = 1.0  # s
 _HARDEST = 30.0  # m/s²: any more is as good as infinite
 
@@ -43,7 +44,7 @@ def describe_step(
         _describe_scene(stage, seen, actor, visible, own)
         _describe_danger(stage, frame, actor, visible, brake, own)
         _remember_motion(speed_before, across_before, period, own)
-        _remember_sightings(received, period, own)
+        _remember_sightings(received, visible, period, own)
         urgency = own.arrival + 2.0 * max(own.least_clearance, 0.0) if own.gap > 0.0 else FAR - own.gap
         urgency = -math.inf if actor == chosen else own.slack - FAR if own.hazard else urgency
         hazards += int(own.hazard)
@@ -89,6 +90,8 @@ def _describe_scene(stage: Stage, seen: Array, actor: int, visible: bool, own: R
     gap, offset, clearance, closing = relation(seen, stage.bodies, actor, 0.0)
     if not visible:
         gap, clearance = FAR, FAR
+    elif gap > 0.0 and stage.bodies[actor].shape == BOX:
+        gap = max(gap - extents(stage.bodies[actor], state[YAW])[0], 1e-3)
     arrival = gap / max(ego_speed - state[VS], 0.1)
     own.ego_speed, own.gap, own.offset, own.clearance, own.closing = ego_speed, gap, offset, clearance, closing
     own.along, own.across, own.speed = state[VS], state[VD], norm(state[VS], state[VD])
@@ -138,7 +141,7 @@ def _remember_motion(speed_before: float, across_before: float, period: float, o
 
 
 @kernel
-def _remember_sightings(received: bool, period: float, own: Record) -> None:
+def _remember_sightings(received: bool, visible: bool, period: float, own: Record) -> None:
     ahead = own.gap > 0.0
     own.age_narrow = _lasted(own.age_narrow, ahead and own.least_clearance <= 0.25, period)
     own.age_middle = _lasted(own.age_middle, ahead and own.least_clearance <= 0.75, period)
@@ -147,7 +150,9 @@ def _remember_sightings(received: bool, period: float, own: Record) -> None:
     own.age = _lasted(own.age, own.hazard > 0.0, period)
     own.urgent_for = _lasted(own.urgent_for, own.hazard > 0.0 and own.slack < _URGENT, period)
     own.in_view = _lasted(own.in_view, received, period)
-    if own.was_received:
+    if not own.was_received:
+        own.since_missed = NOT_NOW if visible and not received else LONG_AGO
+    else:
         own.since_missed = _since(own.since_missed, own.since_missed == NOT_NOW, period) if received else NOT_NOW
     own.was_received = max(own.was_received, received)
 
@@ -157,17 +162,20 @@ def _describe_ego(stage: Stage, episodes: Episodes, row: int, step: int, past: R
     ego, period = episodes.states[row, step, EGO], stage.constants[0].step
     if step == 0:
         past.since_braking = past.since_release = past.since_reason = LONG_AGO
-        past.braked = past.ego_stood = past.last_command = 0.0
+        past.braked = past.braking_for = past.ego_stood = past.last_command = 0.0
     else:
         command = clip(episodes.commands[row, step - 1, EGO, 0], -stage.bodies[EGO].max_brake, _HARDEST)
         let_go = past.last_command <= BRAKING < command
         past.since_release = period if let_go else _since(past.since_release, False, period)
         past.since_braking = _since(past.since_braking, command <= BRAKING, period)
         past.braked += period * (command <= BRAKING)
+        if command <= BRAKING:
+            past.braking_for = period + past.braking_for * (past.last_command <= BRAKING)
         past.ego_stood += period * (own.ego_speed < STILL)
         past.last_command = command
     own.since_braking, own.since_release, own.braked = past.since_braking, past.since_release, past.braked
     own.ego_stood, own.last_command, own.time = past.ego_stood, past.last_command, step * period
+    own.braking_for = past.braking_for
     own.ego_offset = ego[D] - stage.constants[0].route_d
 
 
@@ -175,6 +183,8 @@ def _describe_ego(stage: Stage, episodes: Episodes, row: int, step: int, past: R
 def _describe_further(stage: Stage, layout: Layout, seen: Array, actor: int, own: Record) -> None:
     state, body = seen[actor], stage.bodies[actor]
     own.along_speed, own.across_speed = abs(own.along), abs(own.across)
+    own.lane_offset, own.approach = own.offset + own.ego_offset, own.ego_speed - own.along
+    own.aside = abs(own.lane_offset)
     own.course = math.degrees(math.atan2(own.across_speed, own.along if own.speed > 1e-3 else 1.0))
     own.slant = abs(own.course - 90.0)
     own.bearing = math.degrees(math.atan2(abs(own.offset), own.gap))
@@ -190,14 +200,19 @@ def _describe_further(stage: Stage, layout: Layout, seen: Array, actor: int, own
 @kernel
 def _describe_company(seen: Array, actor: int, memory: Array) -> None:
     own = memory[actor]
-    own.nearer, own.others, own.neighbour = 0.0, 0.0, FAR
+    own.nearer = own.nearer_along = own.nearer_across = own.others = own.crowded = 0.0
+    own.neighbour = FAR
     for other in range(1, len(seen)):
         theirs = memory[other]
         if other != actor and theirs.in_view != NOT_NOW:
             own.others += 1.0
             own.neighbour = min(own.neighbour, norm(seen[other, S] - seen[actor, S], seen[other, D] - seen[actor, D]))
-            if theirs.gap > 0.0 and norm(theirs.gap, theirs.offset) < norm(own.gap, own.offset):
-                own.nearer = 1.0
+            if theirs.gap > 0.0:
+                if theirs.gap < _FAR_AHEAD * own.ego_speed + _CLOSE:
+                    own.crowded = max(own.crowded, theirs.clearance < _BERTH or theirs.entry < _FAR_AHEAD)
+                own.nearer = max(own.nearer, norm(theirs.gap, theirs.offset) < norm(own.gap, own.offset))
+                own.nearer_along = max(own.nearer_along, theirs.gap < own.gap)
+                own.nearer_across = max(own.nearer_across, abs(theirs.offset) < abs(own.offset))
 
 
 @kernel

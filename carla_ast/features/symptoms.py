@@ -4,6 +4,7 @@ import math
 
 from carla_ast.actors.geometry import clip
 from carla_ast.episodes import Episodes
+from carla_ast.features.describing import STILL
 from carla_ast.features.table import LONG_AGO
 from carla_ast.judging.careful_driver import STOPPED, careful_driver
 from carla_ast.judging.judge import BRAKING
@@ -22,7 +23,8 @@ SWERVE = 0.6  # m of aim
 _EARLY = 2.5  # s of slack, within which braking is taken to be for the hazard
 _RAMP = 4.0  # m/s³: an answer that changes faster is on its way to another
 _ON_ROUTE = 0.3  # m
-_GENTLE, _HARSH = 2.0, 3.5  # m/s²
+_WAITING_WITHIN = 6.0  # m
+_GENTLE, _HARSH, _FIRM = 2.0, 3.5, 4.1  # m/s²
 _PASSING_SPEED, _PASSING_ROOM, _LANE_WIDTH, _WALKING = 8.5, 1.0, 3.5, 0.3
 _EXCUSED = 2.0  # s after a reason has gone
 _CRAWL = 0.25  # of the limit
@@ -48,14 +50,16 @@ def describe_answer(
     change = (own.answer - min(own.last_command, body.max_acceleration)) / constants.step
     reason = lack_of_reason(stage, layout, episodes, row, step, True, 0.0, scratch) <= 0.0
     past.since_reason = 0.0 if reason else min(past.since_reason + constants.step, LONG_AGO)
-    own.evading = abs(own.aim) > SWERVE and own.aim * (own.offset + own.ego_offset - own.aim) < 0.0
+    road = profile_at(layout, frame[EGO, S])
+    # Gentle braking says nothing of this actor if the road or another actor may be what it is for.
+    slowing = own.crowded or own.ego_speed > min(road.lawful_speed + 0.05, 0.9 * road.easy_speed)
+    brakes = own.answer <= (-_FIRM if slowing else BRAKING) and change < _RAMP and own.hazards == own.hazard
     if own.hazard:
-        _answer_to_hazard(HARD * careful_driver(stage, episodes.seeds[row]).brake, change, own)
+        _answer_to_hazard(HARD * careful_driver(stage, episodes.seeds[row]).brake, change, brakes, own)
     if stage.bodies[int(own.actor)].vulnerable and 0.0 < own.gap < 3.0 * own.ego_speed:
-        _answer_to_person(layout, frame, change, own)
+        _answer_to_person(layout, frame, change, brakes, own)
     if abs(own.ego_offset) < _ON_ROUTE and own.ego_speed > STOPPED:
         _note(own, Symptom.STEERING.value, True, abs(own.aim) > SWERVE, abs(own.aim) < SWERVE / 3)
-    road = profile_at(layout, frame[EGO, S])
     excess = own.ego_speed - road.lawful_speed
     if excess > -0.2:
         goes_on = own.answer > 0.5 or (excess > 2.0 and own.answer > -0.1)
@@ -73,25 +77,21 @@ def describe_answer(
 
 
 @kernel
-def _answer_to_hazard(hard: float, change: float, own: Record) -> None:
-    """Braking counts for this hazard only if it is the only one."""
-    due, alone, braking = own.slack < DUE and not own.evading, own.hazards == 1.0, -own.answer
+def _answer_to_hazard(hard: float, change: float, brakes: bool, own: Record) -> None:
+    if own.ego_speed < STILL / 2:  # it may rightly edge closer, so only its patience can be tried here
+        own.tests += (1 << Symptom.NO_BRAKING.value) * (own.answer <= 0.0 and own.gap < _WAITING_WITHIN)
+        return
+    due, braking = own.slack < DUE, -own.answer
     coasts = braking < min(-BRAKING, 0.7 * own.needed_braking) and change > -_RAMP
-    brakes = own.answer <= BRAKING and change < _RAMP and own.slack < _EARLY
-    _note(own, Symptom.NO_BRAKING.value, due, coasts, alone and brakes)
-    weak = -BRAKING <= braking < min(hard, ENOUGH * own.needed_braking) and abs(change) < _RAMP
-    _note(
-        own,
-        Symptom.WEAK_BRAKING.value,
-        due and own.time > 0.0 and own.needed_braking > 0.7 * hard,
-        weak,
-        alone and brakes and braking >= hard,
-    )
+    _note(own, Symptom.NO_BRAKING.value, due, coasts, brakes and own.slack < _EARLY)
+    if abs(change) < _RAMP and own.time > 0.0 and own.slack < _EARLY:
+        weak = -BRAKING <= braking < min(hard, ENOUGH * own.needed_braking)
+        _note(own, Symptom.WEAK_BRAKING.value, due, weak, brakes and braking >= hard)
 
 
 @kernel
-def _answer_to_person(layout: Layout, frame: Array, change: float, own: Record) -> None:
-    coasts, brakes = own.answer > BRAKING and change > -_RAMP, own.answer <= BRAKING and change < _RAMP
+def _answer_to_person(layout: Layout, frame: Array, change: float, brakes: bool, own: Record) -> None:
+    coasts = own.answer > BRAKING and change > -_RAMP
     if own.clearance < _PASSING_ROOM and own.off_carriageway < 0.0 and own.closing < _WALKING and own.miss > 0.0:
         needed = (own.ego_speed**2 - _PASSING_SPEED**2) / (2 * own.gap)
         _note(own, Symptom.NO_SLOWING.value, needed > _GENTLE, coasts, needed > 0.0 and brakes)
@@ -104,7 +104,7 @@ def _answer_to_person(layout: Layout, frame: Array, change: float, own: Record) 
 
 @kernel
 def _note(own: Record, symptom: int, due: bool, wrong: bool, right: bool) -> None:
-    own.tests += (1 << symptom) * due
+    own.tests += (1 << symptom) * (due and (wrong or right))
     if due and wrong:
         own.lapses += 1 << symptom
     elif right:

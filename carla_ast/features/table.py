@@ -9,7 +9,7 @@ from carla_ast.state import Array
 
 SCENE = (
     "ego_speed",
-    "gap",  # from the ego's bumper to the actor's centre
+    "gap",  # from the ego's bumper to a person's centre, or to a box
     "offset",  # from the ego's centre line
     "clearance",  # from the ego's path
     "along",  # the actor's velocity
@@ -46,6 +46,9 @@ OWN_ANSWER = ("last_command",)
 FURTHER = (
     "along_speed",  # the sizes of `along` and `across`
     "across_speed",
+    "lane_offset",  # from the ego's route
+    "aside",  # the size of that
+    "approach",  # the ego's speed, less `along`
     "course",  # degrees between the actor's velocity and the route
     "slant",  # and between it and the line straight across
     "bearing",  # in degrees
@@ -57,7 +60,10 @@ FURTHER = (
     "length",
     "actor",  # its number in the scenario
     "nearer",  # 1 if another that is ahead and received is nearer
+    "nearer_along",  # the same, measured along the road; and across it
+    "nearer_across",
     "others",  # how many others are received
+    "crowded",  # 1 if braking may be for one of them
     "neighbour",  # the distance from the actor to the nearest of them
     "age",  # for how long it has been a visible hazard; else NOT_NOW
     "urgent_for",  # and one with little slack
@@ -68,6 +74,7 @@ FURTHER = (
     "recent_gain",  # in `closing`, over about a second
     "total_gain",  # and since it was first received
     "first_gap",  # when it was first received
+    "braking_for",  # without a break, when it last did
     "since_release",  # since the planner last let go of the brake
     "ego_stood",  # seconds in all, so far
 )
@@ -75,8 +82,7 @@ ANSWER = (
     "answer",  # the acceleration that the planner asked for, within the car's limits
     "steering",  # and its steering beyond what would keep the ego on its route
     "aim",  # the offset from the route for which that steers
-    "evading",  # 1 if that is away from the actor
-    "tests",  # a bit for each Symptom that would show in this frame
+    "tests",  # a bit for each Symptom that this answer tells of
     "lapses",  # for each that the answer shows
     "heeds",  # and for each that it is clearly free of
 )

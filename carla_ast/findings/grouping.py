@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,12 @@ from carla_ast.results.summary import Contrast, EstablishedCause, Finding
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array
 from carla_ast.support.units import KMH
+from carla_ast.surrogate.counterfactuals import Counterfactuals
 
 _CLEAR_MARGIN = 0.5  # an example should not be a close call
 _FIGURES_WORTH = 3.0
 _TYPICAL = 0.8  # the share of an example's decisive frames in which its cause holds
-_SAME_CAUSE, _NEARLY_ALL = 0.4, 0.7  # of a violation's decisive frames; and of a rule's violations
+_SAME_CAUSE, _NEARLY_ALL = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
 
 
 class Pair(NamedTuple):
@@ -106,7 +108,11 @@ class FailureGroup:
 
 
 def group_failures(
-    rulebook: Rulebook, entries: Sequence[Entry], families: Sequence[Family], decisive: DecisiveFrames
+    rulebook: Rulebook,
+    entries: Sequence[Entry],
+    families: Sequence[Family],
+    decisive: DecisiveFrames,
+    fixes: Counterfactuals,
 ) -> list[FailureGroup]:
     """The most harmful first. Violations that have the cause of some collisions go with those."""
     world, groups = rulebook.world, list[FailureGroup]()
@@ -119,12 +125,17 @@ def group_failures(
             )
         elif not _join_collisions(name, failures, decisive.of(name, failures), groups):
             own = [family for family in families if family[0].symptom in rule.symptoms]
-            groups += _by_cause(rulebook, name, failures, own, decisive)
+            groups += _by_cause(rulebook, name, failures, own, decisive, fixes)
     return groups
 
 
 def _by_cause(
-    rulebook: Rulebook, rule: str, failures: list[Entry], families: Sequence[Family], decisive: DecisiveFrames
+    rulebook: Rulebook,
+    rule: str,
+    failures: list[Entry],
+    families: Sequence[Family],
+    decisive: DecisiveFrames,
+    fixes: Counterfactuals,
 ) -> list[FailureGroup]:
     def chosen(lines: Array) -> list[Entry]:
         return [failures[row] for row in np.flatnonzero(lines)]
@@ -133,6 +144,9 @@ def _by_cause(
     owners, groups = np.where(found.owners == UNEXPLAINED, found.nearest, found.owners), []
     for index, family in enumerate(found.families):
         members, shared = chosen(owners == index), chosen((owners == SHARED) & found.parts[:, index])
+        gone = fixes.removes(rule, family, found.families, members)
+        if (gone & (found.shares[owners == index, index] > 0)).any():
+            members, shared = list(compress(members, gone)), [*shared, *compress(members, ~gone)]
         typical = {
             entry.episode for entry in chosen(found.shares[:, index] - found.shares.sum(axis=1) / 2 >= _TYPICAL / 2)
         }

@@ -31,6 +31,9 @@ class Phrase(NamedTuple):
 # By feature: the part, the unit, and the words round "over X", "under X" or "between X and Y".
 _PLAIN = {
     "gap": (Part.PLACE, "m", "{} ahead"),
+    "aside": (Part.PLACE, "m", "{} from its lane's centre"),
+    "approach": (Part.MOMENT, "m/s", "while closing on them at {}"),
+    "braking_for": (Part.MOMENT, "s", "after it had braked for {} without a break"),
     "arrival": (Part.PLACE, "s", "{} of driving ahead"),
     "entry": (Part.PLACE, "s", "still {} from entering its path"),
     "bearing": (Part.PLACE, "°", "{} to one side of straight ahead"),
@@ -69,6 +72,10 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
         return Phrase(Part.PAST, f"{_RECENTLY[name]} in the last {high:g} s")
     if high == 0 and name in ("in_view", "since_missed"):
         return Phrase(Part.MOMENT, "while perception did not report them")
+    if name == "in_view" and low == 0:
+        return Phrase(
+            Part.MOMENT, f"in the first {high:g} s of {_SINCE[name]}" if high else "while perception reported them"
+        )
     if name in _SINCE:
         if low is not None and high is not None:
             return Phrase(Part.MOMENT, f"{_range(low, high, 's')} into {_SINCE[name]}")
@@ -92,8 +99,8 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
             return _signed(Part.MOTION, low, high, "m/s", *ways)
         case "acceleration":
             return _signed(Part.MOTION, low, high, "m/s²", "slowing down at {}", "speeding up at {}")
-        case "offset":
-            return _signed(Part.PLACE, low, high, "m", *(f"{{}} to the {side} of its centre" for side in sides))
+        case "lane_offset":
+            return _signed(Part.PLACE, low, high, "m", *(f"{{}} to the {side} of its lane's centre" for side in sides))
         case "furthest":
             side = sides[(low or 0) >= 0]
             return Phrase(
@@ -124,8 +131,9 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
         case "actor":
             first, last = int(low or 1), int(high - 1 if high else world.actors - 1)
             return Phrase(Part.PLACE, f"listed as actor {first}" + f" to {last}" * (last > first))
-        case "nearer":
-            return Phrase(Part.MOMENT, "while someone or something else was nearer")
+        case "nearer" | "nearer_along" | "nearer_across":
+            how = {"nearer_along": " along the road", "nearer_across": " to its path"}.get(name, "")
+            return Phrase(Part.MOMENT, f"while someone or something else was nearer{how}")
         case "others":
             least, most = int(low or 0) + 1, high and int(high)
             counts = f"{least} or more" if most is None else f"{least}" if least == most else f"{least} to {most}"

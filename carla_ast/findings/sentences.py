@@ -25,7 +25,7 @@ _MOSTLY = 0.8
 # Bounds that a hazard leaves behind as it lasts and draws near, so that the planner brakes in the end.
 _LATE = {(name, True) for name in ("gap", "arrival", "entry", "slack")}
 _LATE |= {(name, False) for name in ("age", "age_middle", "age_wide", "urgent_for", "needed_braking")}
-_OWN_PAST = {"braked", "since_release", "ego_stood"}
+_OWN_PAST = {"braked", "braking_for", "since_release", "ego_stood"}
 _DEEDS = {
     Symptom.NO_BRAKING: "did not brake for",
     Symptom.STEERING: "steered off its route for",
@@ -39,14 +39,17 @@ _DEEDS = {
 _NOUNS = {
     "speed": ("{}'s speed", "m/s"),
     "along": ("{}'s velocity along the road", "m/s"),
-    "across": ("{}'s velocity away from the near kerb", "m/s"),
+    "across": ("{}'s velocity to the left", "m/s"),
     "along_speed": ("{}'s speed along the road", "m/s"),
     "across_speed": ("{}'s speed across the road", "m/s"),
     "closing": ("{}'s velocity toward the car's path", "m/s"),
     "course": ("angle between the {}'s course and the road", "degrees"),
     "slant": ("angle between the {}'s course and straight across", "degrees"),
     "acceleration": ("{}'s acceleration", "m/s²"),
-    "offset": ("{}'s offset from the car's centre, away from the near kerb,", "m"),
+    "lane_offset": ("{}'s offset to the left of the lane's centre", "m"),
+    "aside": ("{}'s distance from the lane's centre", "m"),
+    "approach": ("speed at which the car closes on the {}", "m/s"),
+    "braking_for": ("time for which the car has braked without a break", "s"),
     "clearance": ("{}'s distance from the car's path", "m"),
     "miss": ("room by which the {} is on course to miss the car", "m"),
     "entry": ("time until the {} enters the car's path", "s"),
@@ -61,7 +64,7 @@ _NOUNS = {
     "off_carriageway": ("{}'s distance behind the kerb", "m"),
     "length": ("{}'s length", "m"),
     "actor": ("{}'s number", ""),
-    "nearer": ("count of nearer actors", ""),
+    **dict.fromkeys(("nearer", "nearer_along", "nearer_across"), ("count of nearer actors", "")),
     "others": ("count of other actors in view", ""),
     "neighbour": ("{}'s distance from the next actor", "m"),
     **dict.fromkeys(("age", "age_middle", "age_wide"), ("time for which the {} has been a hazard", "s")),
@@ -90,7 +93,7 @@ _NOUNS = {
 def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence[Entry], frames: Decisive) -> str:
     world, cause = rulebook.world, family[0]
     conditions = [span.condition for span in cause.region]
-    lapses = frames.features[frames.matches(family) & ~frames.early]
+    lapses = frames.features[frames.matches(family)]
     whom, moment = _circumstances(world, conditions, _kind_in(world, lapses["actor"]))
     moment += _recurrence(family)
     if rule != COLLISION:
@@ -138,6 +141,7 @@ def difference_in(world: World, feature: str, actor: int, failing: float, passin
     def size(value: float) -> str:
         if unit == "s" and value in (LONG_AGO, NOT_NOW):
             return "none"
+        value *= -1 if world.road.left_hand and feature in ("across", "lane_offset") else 1
         value += origin(world.stage) * feature.endswith("place")
         return f"{round(value, 2 if abs(value) < 1 else 1) + 0.0:g} {unit}".strip()
 

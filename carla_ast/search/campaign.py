@@ -8,7 +8,7 @@ from carla_ast.errors import InputError
 from carla_ast.results.summary import Evaluation, Settings, Summary
 from carla_ast.results.tally import Tally
 from carla_ast.scenario.world import FIXED_STARTS
-from carla_ast.search.conclusion import establish_causes, show_causes
+from carla_ast.search.conclusion import establish_causes, show_causes, steps_to_conclude
 from carla_ast.search.evaluation import evaluate
 from carla_ast.search.method import Method
 from carla_ast.search.recorder import Recorder
@@ -82,8 +82,9 @@ class Campaign(Recorder):
                 with meter.with_time_for(_EVALUATION_SHARE):
                     self._evaluation = evaluate(meter, strategy, self.settings.seed)
             method.explore(self.job)
-        if self._explain and not meter.archive.candidates():
-            method.explore(self.job)
+        if self._explain and method.investigates:  # by now it knows how little it needs to keep back
+            with meter.holding_back(steps_to_conclude(self.investigation, self.groups()), 1.0):
+                method.explore(self.job)
         if self._explain and meter.archive.candidates():
             establish_causes(meter, self.investigation)
             self.pairs = show_causes(meter, self.investigation, self.groups(), self.job.rng)

@@ -18,6 +18,14 @@ _MOST_BATCHES, _BATCH = 10, (40, 250)  # steps: the least and the most
 _EXAMPLES_TRIED, _CONTRASTS_TRIED = 2, 2  # the latter for each example
 
 
+def steps_to_conclude(investigation: Investigation, groups: Sequence[FailureGroup]) -> float:
+    """About as many as the two functions below will take."""
+    unproven = any(cause.failures and not cause.experiments for cause in investigation.causes)
+    return _BATCH[1] * (2 * unproven + bool(groups)) / 2 + sum(
+        4 * int(group.members[0].record.steps[0]) for group in groups
+    )
+
+
 def establish_causes(meter: Meter, investigation: Investigation) -> None:
     """Until the causes of the failures are established, and a further batch of scenes leaves them where they are."""
     investigation.update()

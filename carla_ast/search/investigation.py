@@ -1,12 +1,13 @@
 """All that is known of why the planner fails, from every episode of a run, and the experiments that add to it."""
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from carla_ast.causes.attribution import SHARED, UNEXPLAINED, DecisiveFrames, Family, attribute
-from carla_ast.causes.cause import Cause, Region, Span
+from carla_ast.causes.cause import Cause, Region, Span, hiding
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.fitting import refit
 from carla_ast.causes.kinship import families_of
@@ -23,10 +24,12 @@ from carla_ast.results.summary import Finding
 from carla_ast.search.meter import Meter
 from carla_ast.state import Array
 from carla_ast.support.noise import lots
+from carla_ast.surrogate.counterfactuals import Counterfactuals
 from carla_ast.surrogate.model import Model
 
 _STAGED_CLAIM, _FAILURE_CLAIM = 4.0, 8.0  # to a place in the evidence, against an ordinary episode's
-_MOST_BRANCHES = 8
+_MOST_BRANCHES = 7
+_MOST_CAUSES = dict.fromkeys(Symptom, 3) | {Symptom.NO_BRAKING: 10, Symptom.WEAK_BRAKING: 4, Symptom.STEERING: 4}
 _SHOWN = 12  # failures of each cause, from which scenes are cut
 _MOST_FAULTS = 10  # in staged scenes, after which no more are staged, since each may cost a restart or a time-out
 
@@ -40,6 +43,7 @@ class Investigation:
         self.evidence = {symptom: Evidence(symptom) for symptom in Symptom}
         self.causes: list[Cause] = []
         self.model, self.decisive = Model(), DecisiveFrames(meter.rulebook)
+        self.fixes = Counterfactuals(meter.rulebook, self.model)
         self.established: list[Family] = []
         self.unexplained: list[Entry] = []  # stored failures
         self._shown: list[tuple[str, Entry]] = []
@@ -51,19 +55,21 @@ class Investigation:
 
     def observe(self, results: Results) -> None:
         numbers = results.first_episode + np.arange(results.episodes.size)
-        self._add(results.episodes, numbers, np.where(results.failed, _FAILURE_CLAIM, 1.0))
+        self._add(results.episodes, numbers, results.failed)
 
     def carry_on_from(self, findings: Sequence[Finding], entries: Sequence[Entry]) -> None:
         """The causes of an earlier run stand until they are tested again."""
         if entries:
             numbers = np.array([entry.episode for entry in entries])
             self._add(
-                Episodes.join([entry.record for entry in entries]), numbers, np.full(len(entries), _FAILURE_CLAIM)
+                Episodes.join([entry.record for entry in entries]),
+                numbers,
+                np.array([bool(entry.violations) for entry in entries]),
             )
         symptoms = {symptom.name.lower(): symptom for symptom in self._symptoms}
         for finding in findings:
             family = [
-                Cause(symptoms[one.symptom], tuple(sorted(map(Span.of, one.conditions))), one.experiments, 1)
+                Cause(symptoms[one.symptom], tuple(sorted(map(Span.of, one.conditions))), one.experiments)
                 for one in finding.causes
                 if one.symptom in symptoms and all(each.feature in SCALES for each in one.conditions)
             ]
@@ -72,16 +78,14 @@ class Investigation:
 
     def update(self) -> None:
         """Fit the causes to the answers so far, and sort the failures by them."""
-        causes = []
+        causes: list[Cause] = []
         for symptom in self._symptoms:
-            evidence, before = (
-                self.evidence[symptom],
-                {one: one.region for one in self.causes if one.symptom == symptom},
-            )
-            own = refit(symptom, list(before), evidence.answers)
+            answers = self.evidence[symptom].answers.outside(hiding(symptom, causes))
+            before = {cause: cause.region for cause in self.causes if cause.symptom == symptom}
+            own = refit(symptom, list(before), answers, _MOST_CAUSES[symptom])
             for cause in own:
-                tested = evidence.experiments_on(cause.region, [other.region for other in own if other is not cause])
-                unmoved = before.get(cause) == cause.region and evidence.upholds(cause.region)
+                tested = answers.experiments_on(cause.region, [other.region for other in own if other is not cause])
+                unmoved = before.get(cause) == cause.region and answers.upholds(cause.region)
                 cause.experiments = tested or (cause.experiments if unmoved else None)
             causes += own
         self.causes = causes
@@ -90,8 +94,9 @@ class Investigation:
 
     def regions(self) -> list[Region]:
         """Those that a surrogate should have a branch for."""
-        worth = {one: STAKES[one.symptom] * (2 if one.failures else 1 / (1 + one.pursuits)) for one in self.causes}
-        return [cause.region for cause in sorted(worth, key=lambda cause: -worth[cause])[:_MOST_BRANCHES]]
+        worth = {one: STAKES[one.symptom] * (4 if one.failures else 1 / (1 + one.pursuits / 4)) for one in self.causes}
+        ranked = sorted(worth, key=lambda cause: (cause.borders, -worth[cause]))
+        return [cause.region for cause in ranked[:_MOST_BRANCHES]]
 
     def refit_model(self) -> None:
         self.model.refit(self.regions(), self._rng)
@@ -106,25 +111,27 @@ class Investigation:
     def stage(self, scenes: Scenes) -> Frames:
         first, (episodes, faults) = self._meter.tally.scenes, self._meter.stage(scenes.trials())
         self._faults += faults
-        frames = self._add(episodes, -1 - first - np.arange(episodes.size), np.full(episodes.size, _STAGED_CLAIM))
+        frames = self._add(episodes, -1 - first - np.arange(episodes.size), np.zeros(episodes.size, bool))
         self._designer.learn(scenes, frames)
         return frames
 
-    def _add(self, episodes: Episodes, numbers: Array, claims: Array) -> Frames:
+    def _add(self, episodes: Episodes, numbers: Array, failed: Array) -> Frames:
+        claims = np.select([numbers < 0, failed], [_STAGED_CLAIM, _FAILURE_CLAIM], 1.0)
         frames = describe(self._world, episodes)
         drawn = lots(numbers[frames.rows], frames.steps)
         self.model.add(frames, drawn)
         for symptom in self._symptoms:
             own = [cause for cause in self.causes if cause.symptom == symptom]
-            self.evidence[symptom].add(frames, numbers, claims[frames.rows] / drawn, own)
+            self.evidence[symptom].add(frames, numbers, failed, claims[frames.rows] / drawn, own)
         return frames
 
     def _sort_failures(self) -> None:
         archive, families = self._meter.archive, families_of(self.causes, self.evidence)
         candidates, labels = archive.candidates(), {}
         self.unexplained, self._shown = [], []
-        for cause in self.causes:
-            cause.failures = 0
+        for family in families:
+            for cause in family:
+                cause.failures, cause.borders = Counter(), cause is not family[0]
         for name, rule in self._meter.rulebook.rules.items():
             if not rule.symptoms or not (failures := [entry for entry in candidates if entry.breaks(name)]):
                 continue
@@ -136,8 +143,14 @@ class Investigation:
                 self._shown += [(name, members[row]) for row in self._rng.permutation(len(members))[:_SHOWN]]
                 if owner == UNEXPLAINED:
                     self.unexplained += members
-                for cause in [] if owner == UNEXPLAINED else found.families[owner]:
-                    cause.failures += len(members)
+                else:
+                    alone = self.fixes.removes(name, found.families[owner], found.families, members)
+                    found.families[owner][0].failures[name] = int(alone.sum())
+                    labels |= {
+                        (name, one.episode): owner + len(own)
+                        for one, gone in zip(members, alone, strict=True)
+                        if not gone
+                    }
         archive.sort_by_cause(labels, self.unexplained)
         self.decisive.keep_only({entry.episode for entry in candidates})
 

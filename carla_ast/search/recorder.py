@@ -51,7 +51,9 @@ class Recorder:
 
     def groups(self) -> list[FailureGroup]:
         known = self.investigation
-        return group_failures(self.meter.rulebook, self.meter.archive.entries(), known.established, known.decisive)
+        return group_failures(
+            self.meter.rulebook, self.meter.archive.entries(), known.established, known.decisive, known.fixes
+        )
 
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
         meter = self.meter

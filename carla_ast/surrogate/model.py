@@ -1,6 +1,7 @@
 """The planner's answers so far, and trees that are fitted to them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,22 @@ from carla_ast.surrogate.tree import Tree
 # A planner may have no memory, remember the scene, or carry on from its own last answer: so many features each needs.
 WITH_HISTORY = len(SCENE + HISTORY)
 FEATURE_SETS = (len(SCENE), WITH_HISTORY, len(SCENE + HISTORY + OWN_ANSWER))
-_STEPS_KEPT = 6000
+_STEPS_KEPT, _MOST_IN_A_BRANCH = 6000, 1500
 _LEAST_ERROR, _MOST_ERROR = 0.03, 2.0  # m/s², as a step's claim to be kept
+
+
+class Surrogate(NamedTuple):
+    """A tree for each of some causes, so that a few answers there speak for all its region, and one for elsewhere."""
+
+    branches: dict[Region, Tree]  # where regions overlap, the first counts
+    elsewhere: Tree
+
+    def tree(self, fixed: Collection[Region] = ()) -> Tree:
+        """The planner as it is, or as it might be with those causes fixed."""
+        tree = self.elsewhere
+        for region, branch in reversed(self.branches.items()):
+            tree = tree if region in fixed else tree.except_in(region, branch)
+        return tree
 
 
 class Model:
@@ -24,6 +39,7 @@ class Model:
 
     def __init__(self) -> None:
         self.trees: list[Tree] = []  # the newest last
+        self.surrogate: Surrogate | None = None  # the parts of that one
         self._fits = 0
         self._sample = PrioritySample(_STEPS_KEPT, np.zeros((0, len(NAMES)), np.float32))
 
@@ -39,18 +55,15 @@ class Model:
     def refit(self, regions: Sequence[Region], rng: np.random.Generator) -> None:
         """Replace the oldest tree, with one on each of FEATURE_SETS in turn."""
         usable = FEATURE_SETS[self._fits % len(FEATURE_SETS)]
-        self.trees = [*self.trees, self.fit(regions, usable, rng)][-len(FEATURE_SETS) :]
+        self.surrogate = self.fit(regions, usable, rng)
+        self.trees = [*self.trees, self.surrogate.tree()][-len(FEATURE_SETS) :]
         self._fits += 1
 
-    def fit(self, regions: Sequence[Region], usable: int, rng: np.random.Generator) -> Tree:
-        """With a branch of its own for each region, so that a few answers there speak for all of it."""
+    def fit(self, regions: Sequence[Region], usable: int, rng: np.random.Generator) -> Surrogate:
         (matrix,) = self._sample.arrays()
-        bins, left, branches = bins_of(matrix.view(FEATURES).ravel()), np.ones(len(matrix), bool), []
+        bins, left, branches = bins_of(matrix.view(FEATURES).ravel()), np.ones(len(matrix), bool), {}
         for region in regions:
-            if (inside := left & within(region, bins)).any() and (left & ~inside).any():
-                branches.append((region, Tree.fit(matrix[inside], usable, rng)))
+            if (inside := within(region, bins)).any() and (left & ~inside).any():
+                branches[region] = Tree.fit(matrix[inside][:_MOST_IN_A_BRANCH], usable, rng)
                 left &= ~inside
-        tree = Tree.fit(matrix[left], usable, rng)
-        for branch in reversed(branches):
-            tree = tree.except_in(*branch)
-        return tree
+        return Surrogate(branches, Tree.fit(matrix[left], usable, rng))

@@ -24,7 +24,7 @@ class ClosePass(Rule):
     """Its margin is the room that was lacking, and its value the speed at which it passed."""
 
     harm: ClassVar[int] = 40
-    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_SLOWING,)
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_SLOWING, Symptom.NO_BRAKING)
     always_checked: ClassVar[bool] = False
 
     speed: Annotated[float, METRES_PER_S.up_to(23)] = Field(30 * KMH, ge=0, le=40)  # above which it must leave room

@@ -28,7 +28,7 @@ class NoYield(Rule):
     """Its margin is the room that stopping gently would have left, and its value the ego's speed as it passed."""
 
     harm: ClassVar[int] = 60
-    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_YIELDING,)
+    symptoms: ClassVar[tuple[Symptom, ...]] = (Symptom.NO_YIELDING, Symptom.NO_BRAKING)
     always_checked: ClassVar[bool] = False
 
     # At which it must be able to stop, after the careful reaction time
