@@ -1,0 +1,1 @@
+"""The default search beside its peers, on planners with several planted bugs at once."""
