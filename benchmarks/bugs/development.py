@@ -258,7 +258,7 @@ CASES = cases_of(
     "development",
     [
         ("stopping", "crosswalk", (WeakAtSpeed, RunnersWillClear, LosesPatience, NobodyBeyondTheCrosswalk)),
-        ("machine", "crosswalk", (BlindUnderTheBonnet, GapBetweenClasses, Cooldown, StaleVelocity)),
+        ("sampler", "crosswalk", (BlindUnderTheBonnet, GapBetweenClasses, Cooldown, StaleVelocity)),
         ("sampler", "dropout", (LostTrack, OncomingKeepToThePavement, ShortHorizon, PastTheMiddle)),
         ("stopping", "dropout", (LostTrack, WrittenOff, Cooldown, SlowBrake)),
         ("machine", "group", (MergedTracks, MirroredOnTheLeft, SlowBrake, LosesPatience)),
@@ -266,8 +266,8 @@ CASES = cases_of(
         ("stopping", "hidden_child", (SlowToConfirm, RunnersWillClear, PastTheMiddle, LetsGoEarly)),
         ("sampler", "turn", (BlindUnderTheBonnet, StaleVelocity, GapBetweenClasses, WrittenOff)),
         ("machine", "along_road", (WeakAtSpeed, OncomingKeepToThePavement, LetsGoEarly, NudgesTheWrongWay)),
-        ("sampler", "along_road", (ShortHorizon, NudgesTheWrongWay, GapBetweenClasses, BlindUnderTheBonnet)),
+        ("stopping", "along_road", (ShortHorizon, NudgesTheWrongWay, GapBetweenClasses, BlindUnderTheBonnet)),
         ("machine", "cut_in", (ClutterFilter, SnappedToLane, ImplausibleClosing, BrakeFade)),
-        ("stopping", "lead_brake", (ClutterFilter, SnappedToLane, ImplausibleClosing, BrakeFade)),
+        ("machine", "lead_brake", (ClutterFilter, SnappedToLane, ImplausibleClosing, BrakeFade)),
     ],
 )
