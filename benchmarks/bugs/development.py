@@ -101,12 +101,12 @@ class RunnersWillClear(PredictionBug):
 
 
 class OncomingKeepToThePavement(PredictionBug):
-    """It expects a pedestrian who walks toward it along the road at over 1.2 m/s to keep out of its way."""
+    """It expects a pedestrian who walks toward it along the road at over 2.2 m/s to keep out of its way."""
 
-    thresholds = (Threshold(1.2, "m/s"),)
+    thresholds = (Threshold(2.2, "m/s"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and track.vs < -1.2)
+        return not (track.walks and track.vs < -2.2)
 
 
 class SnappedToLane(PredictionBug):
@@ -128,23 +128,23 @@ class GapBetweenClasses(DecisionBug):
 
 
 class LosesPatience(DecisionBug):
-    """Once it has stood still for 1.5 s, it drives on whoever is in its way."""
+    """Once it has stood still for 3 s, it drives on whoever is in its way."""
 
-    thresholds = (Threshold(1.5, "s"),)
+    thresholds = (Threshold(3, "s"),)
     _given_up = False
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        self._given_up |= drive.standing_for > 1.5
+        self._given_up |= drive.standing_for > 3
         return not self._given_up
 
 
 class NobodyBeyondTheCrosswalk(DecisionBug):
-    """It does not brake for a pedestrian who is more than 3 m beyond the far edge of the crosswalk."""
+    """It does not brake for a pedestrian who is more than 8 m beyond the far edge of the crosswalk."""
 
-    thresholds = (Threshold(3, "m"),)
+    thresholds = (Threshold(8, "m"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and any(drive.s_of(track) > each.end + 3 for each in drive.scene.crosswalks))
+        return not (track.walks and any(drive.s_of(track) > each.end + 8 for each in drive.scene.crosswalks))
 
 
 class NearestOnly(DecisionBug):
@@ -168,36 +168,36 @@ class Cooldown(DecisionBug):
 
 
 class WrittenOff(DecisionBug):
-    """It never again brakes for a pedestrian who has stood still for 1 s."""
+    """It never again brakes for a pedestrian who has stood still for 2.5 s."""
 
-    thresholds = (Threshold(1, "s"),)
+    thresholds = (Threshold(2.5, "s"),)
 
     def __init__(self) -> None:
         self._stood: dict[int, float] = {}
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
         stood = self._stood.get(track.id, 0.0)
-        if track.walks and stood < 1:
+        if track.walks and stood < 2.5:
             self._stood[track.id] = stood + drive.scene.time_step if track.speed < 0.2 else 0.0
-        return stood < 1
+        return stood < 2.5
 
 
 class PastTheMiddle(DecisionBug):
-    """It stops heeding a pedestrian who is more than 0.5 m to the left of the centre of its lane."""
+    """It stops heeding a pedestrian who is more than 0.9 m to the left of the centre of its lane."""
 
-    thresholds = (Threshold(0.5, "m"),)
+    thresholds = (Threshold(0.9, "m"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and track.d > 0.5)
+        return not (track.walks and track.d > 0.9)
 
 
 class ImplausibleClosing(DecisionBug):
-    """It rejects a vehicle on which it closes at more than 12 m/s, as a false alarm."""
+    """It rejects a vehicle on which it closes at more than 16 m/s, as a false alarm."""
 
-    thresholds = (Threshold(12, "m/s"),)
+    thresholds = (Threshold(16, "m/s"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return track.kind != "vehicle" or drive.ego.speed - track.vs <= 12
+        return track.kind != "vehicle" or drive.ego.speed - track.vs <= 16
 
 
 class WeakAtSpeed(ControlBug):

@@ -9,26 +9,26 @@ from .drive import Command, Drive, Track
 
 
 class DeletedForGood(TrackingBug):
-    """It never picks up a pedestrian again once it has missed them for more than 0.3 s."""
+    """It never picks up a pedestrian again once it has missed them for more than 0.5 s."""
 
-    thresholds = (Threshold(0.3, "s"),)
+    thresholds = (Threshold(0.5, "s"),)
 
     def __init__(self) -> None:
         self._deleted: set[int] = set()
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        if track.walks and track.missed_for > 0.35:
+        if track.walks and track.missed_for > 0.55:
             self._deleted.add(track.id)
         return track.id not in self._deleted
 
 
 class ShortRange(TrackingBug):
-    """It does not detect a pedestrian who is more than 11 m ahead."""
+    """It does not detect a pedestrian who is more than 13 m ahead."""
 
-    thresholds = (Threshold(11, "m"),)
+    thresholds = (Threshold(13, "m"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not track.walks or track.gap <= 11
+        return not track.walks or track.gap <= 13
 
 
 class QueuedDetections(TrackingBug):
@@ -94,33 +94,33 @@ class SlowingMeansYielding(PredictionBug):
 
 
 class DiagonalsTurnAway(PredictionBug):
-    """It does not brake for a pedestrian who walks diagonally, at over 0.6 m/s both along and across the road."""
+    """It does not brake for a pedestrian who walks diagonally, at over 1.1 m/s both along and across the road."""
 
-    thresholds = (Threshold(0.6, "m/s"),)
+    thresholds = (Threshold(1.1, "m/s"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and min(abs(track.vs), abs(track.vd)) > 0.6)
+        return not (track.walks and min(abs(track.vs), abs(track.vd)) > 1.1)
 
 
 class AsGoodAsGone(PredictionBug):
-    """It takes a pedestrian who moves away from the centre of its lane at over 0.2 m/s to be gone already."""
+    """It takes a pedestrian who moves away from the centre of its lane at over 0.5 m/s to be gone already."""
 
-    thresholds = (Threshold(0.2, "m/s"),)
+    thresholds = (Threshold(0.5, "m/s"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and track.nearing < -0.2)
+        return not (track.walks and track.nearing < -0.5)
 
 
 class ChangedTheirMind(PredictionBug):
-    """It expects a pedestrian who has once walked toward the near kerb at over 0.5 m/s to stay out of its way."""
+    """It expects a pedestrian who has once walked toward the near kerb at over 0.9 m/s to stay out of its way."""
 
-    thresholds = (Threshold(0.5, "m/s"),)
+    thresholds = (Threshold(0.9, "m/s"),)
 
     def __init__(self) -> None:
         self._retreated: set[int] = set()
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        if track.walks and track.vd < -0.5 and track.d < 0:
+        if track.walks and track.vd < -0.9 and track.d < 0:
             self._retreated.add(track.id)
         return track.id not in self._retreated
 
@@ -159,12 +159,12 @@ class ClearsTheCrosswalk(DecisionBug):
 
 
 class MissingMapTile(DecisionBug):
-    """It does not brake for a pedestrian who is between 42 and 46 m along the road."""
+    """It does not brake for a pedestrian who is between 36 and 41 m along the road."""
 
-    thresholds = Threshold(42, "m"), Threshold(46, "m")
+    thresholds = Threshold(36, "m"), Threshold(41, "m")
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and 42 < drive.s_of(track) < 46)
+        return not (track.walks and 36 < drive.s_of(track) < 41)
 
 
 class WatchesTheFarSide(DecisionBug):
@@ -175,9 +175,9 @@ class WatchesTheFarSide(DecisionBug):
 
 
 class TakenForScenery(DecisionBug):
-    """It stops heeding a pedestrian who has been in its path for more than 4 s."""
+    """It stops heeding a pedestrian who has been in its path for more than 6 s."""
 
-    thresholds = (Threshold(4, "s"),)
+    thresholds = (Threshold(6, "s"),)
 
     def __init__(self) -> None:
         self._outside_at: dict[int, float] = {}
@@ -185,34 +185,34 @@ class TakenForScenery(DecisionBug):
     def passes_on(self, drive: Drive, track: Track) -> bool:
         if not track.walks or drive.aside(track) > 0:
             self._outside_at[track.id] = drive.time
-        return drive.time - self._outside_at.get(track.id, 0.0) <= 4
+        return drive.time - self._outside_at.get(track.id, 0.0) <= 6
 
 
 class DeadAhead(DecisionBug):
-    """It does not brake for a pedestrian who is within 0.4 m of the centre of its lane."""
+    """It does not brake for a pedestrian who is within 0.15 m of the centre of its lane."""
 
-    thresholds = (Threshold(0.4, "m"),)
+    thresholds = (Threshold(0.15, "m"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and abs(track.d) < 0.4)
+        return not (track.walks and abs(track.d) < 0.15)
 
 
 class WarmingUp(DecisionBug):
-    """It does not brake in the first 3 s of the drive."""
+    """It does not brake in the first 2.3 s of the drive."""
 
-    thresholds = (Threshold(3, "s"),)
+    thresholds = (Threshold(2.3, "s"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return drive.time >= 3
+        return drive.time >= 2.3
 
 
 class LeavingTheLane(DecisionBug):
-    """It stops following a vehicle that moves to the left at over 0.4 m/s."""
+    """It stops following a vehicle that moves to the left at over 1 m/s."""
 
-    thresholds = (Threshold(0.4, "m/s"),)
+    thresholds = (Threshold(1, "m/s"),)
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return track.kind != "vehicle" or track.vd <= 0.4
+        return track.kind != "vehicle" or track.vd <= 1
 
 
 class RequestOverflows(ControlBug):
@@ -278,7 +278,7 @@ CASES = cases_of(
         ("stopping", "hidden_child", (PartOfTheParkedCar, AsGoodAsGone, RequestOverflows, SwervesInstead)),
         ("sampler", "turn", (TakenForScenery, DiagonalsTurnAway, DeadAhead, Lurches)),
         ("sampler", "along_road", (ChangedTheirMind, MissingMapTile, SteersOrBrakes, NoseDive)),
-        ("stopping", "along_road", (BetweenTwoModes, WarmingUp, QueuedDetections, ChangedTheirMind)),
+        ("stopping", "along_road", (BetweenTwoModes, WarmingUp, SlowingMeansYielding, Lurches)),
         ("sampler", "cut_in", (RangeToTheFarEnd, WillPullAway, LeavingTheLane, SluggishPressure)),
         ("machine", "lead_brake", (RangeToTheFarEnd, WillPullAway, LeavingTheLane, SluggishPressure)),
     ],
