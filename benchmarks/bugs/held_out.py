@@ -143,12 +143,12 @@ class WillPullAway(PredictionBug):
 
 
 class BetweenTwoModes(DecisionBug):
-    """It does not brake for a pedestrian while it drives at between 8 and 10 m/s."""
+    """It does not begin to brake for a pedestrian while it drives at between 4 and 7 m/s."""
 
-    thresholds = Threshold(8, "m/s"), Threshold(10, "m/s")
+    thresholds = Threshold(4, "m/s"), Threshold(7, "m/s")
 
     def passes_on(self, drive: Drive, track: Track) -> bool:
-        return not (track.walks and 8 < drive.ego.speed < 10)
+        return not (track.walks and 4 < drive.ego.speed < 7 and not drive.braking_for)
 
 
 class ClearsTheCrosswalk(DecisionBug):
@@ -278,7 +278,7 @@ CASES = cases_of(
         ("stopping", "hidden_child", (PartOfTheParkedCar, AsGoodAsGone, RequestOverflows, SwervesInstead)),
         ("sampler", "turn", (TakenForScenery, DiagonalsTurnAway, DeadAhead, Lurches)),
         ("sampler", "along_road", (ChangedTheirMind, MissingMapTile, SteersOrBrakes, NoseDive)),
-        ("stopping", "along_road", (BetweenTwoModes, WarmingUp, SlowingMeansYielding, Lurches)),
+        ("stopping", "along_road", (BetweenTwoModes, WarmingUp, QueuedDetections, DeadAhead)),
         ("sampler", "cut_in", (RangeToTheFarEnd, WillPullAway, LeavingTheLane, SluggishPressure)),
         ("machine", "lead_brake", (RangeToTheFarEnd, WillPullAway, LeavingTheLane, SluggishPressure)),
     ],
