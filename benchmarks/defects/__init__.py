@@ -9,6 +9,7 @@ from rich.markdown import Markdown
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.storage.result_folder import ResultFolder
 
+from ..markdown_tables import Rows, markdown
 from . import tables
 from .plot import plot_discoveries
 from .runs import OURS, DefectScore, DefectSearch, run_cases
@@ -20,7 +21,7 @@ FURTHER = ("written_off", "turned_away", "duty_cycle", "short_sight", "creep", "
 _RACE_SECONDS, _RACE_SEEDS = 30, 3
 
 
-def bench_defects(out: ResultFolder, quick: bool) -> dict[str, tables.Rows]:
+def bench_defects(out: ResultFolder, quick: bool) -> dict[str, Rows]:
     """Searches already saved in `out` are not run again."""
     planners, further = (("late",), ("short_sight",)) if quick else (PLANNERS, FURTHER)
     seeds, (small, large) = ([1], (3_000, 6_000)) if quick else ([1, 2, 3, 4, 5], (30_000, 300_000))
@@ -48,7 +49,7 @@ def bench_defects(out: ResultFolder, quick: bool) -> dict[str, tables.Rows]:
         raced = tables.grid(run_cases(race, out.path / "searches", 2 * cores), planners, None)  # they mostly wait
         pairs = {sut: dict(zip((OURS, "best peer"), each.values(), strict=True)) for sut, each in raced.items()}
         results[f"Kinds in {_RACE_SECONDS} s, with a planner that takes 1 ms a step"] = tables.kinds(pairs)
-    text = "\n".join(tables.markdown(*each) for each in results.items())
+    text = markdown(results)
     with out.saving() as draft:
         plot_discoveries(longer, large, draft / PLOT_NAME)
         (draft / TABLES_NAME).write_text(text, encoding="utf-8")

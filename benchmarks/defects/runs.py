@@ -1,25 +1,22 @@
-"""The searches of the benchmark, side by side, each saved so that the benchmark can resume."""
+"""The searches of the benchmark, and what is measured of each."""
 
-import multiprocessing
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
-from rich.progress import track
 
-from carla_ast.reporting.terminal import plain_console
 from carla_ast.results.summary import Settings
 from carla_ast.scenario.files import load_scenario
 from carla_ast.scenario.world import World
 from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.state import Array
-from carla_ast.support.atomic import replacing
 from carla_ast.support.plugins import load_plugin
 from carla_ast.sut.contract import Observations
+
+from ..resumable import score_all
 
 OURS = "guided"
 SLOW_STEP = 1e-3  # s
@@ -43,27 +40,18 @@ class DefectScore(BaseModel):
 
 
 def run_cases(cases: Sequence[DefectSearch], folder: Path, processes: int) -> dict[DefectSearch, DefectScore]:
-    folder.mkdir(exist_ok=True)
     paths = {
         case: folder / f"{'-'.join(str(part) for part in case if part is not None)}-{_unit(case)}.json"
         for case in cases
     }
-    waiting = [case for case in cases if not paths[case].exists()]
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"))
-    try:
-        futures = [pool.submit(_search, case, paths[case]) for case in waiting]
-        for future in track(as_completed(futures), "searching", len(futures), console=plain_console(stderr=True)):
-            future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return {case: DefectScore.model_validate_json(path.read_bytes()) for case, path in paths.items()}
+    return score_all(_search, DefectScore, paths, processes)
 
 
 def _unit(case: DefectSearch) -> str:
     return "seconds" if case.seconds else "steps"
 
 
-def _search(case: DefectSearch, path: Path) -> None:
+def _search(case: DefectSearch) -> DefectScore:
     minutes = case.seconds and case.seconds / 60
     settings = Settings(
         scenario="crosswalk", sut=case.sut, method=case.method, seed=case.seed, steps=case.steps, minutes=minutes
@@ -74,7 +62,7 @@ def _search(case: DefectSearch, path: Path) -> None:
         began = time.process_time()
         campaign.conduct()
         cpu_seconds, summary = time.process_time() - began, campaign.summary(partial=False)
-    outcome = DefectScore(
+    return DefectScore(
         kinds=summary.kinds,
         discoveries=summary.discoveries,
         seconds=summary.seconds,
@@ -82,8 +70,6 @@ def _search(case: DefectSearch, path: Path) -> None:
         test_rate=summary.evaluation.avoidable_rate if summary.evaluation else None,
         first_finding=summary.findings[0].sentence if summary.findings else None,
     )
-    with replacing(path) as draft:
-        draft.write_text(outcome.model_dump_json(), encoding="utf-8")
 
 
 def _slowed(sut: str) -> type:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import geometric_mean, median
 
+from ..markdown_tables import Rows
 from .runs import OURS, DefectScore, DefectSearch
 
-Rows = dict[str, dict[str, str]]
 Grid = dict[str, dict[str, list[DefectScore]]]  # by planner and method: each seed's
 
 
@@ -69,12 +69,6 @@ def findings(cells: Grid) -> Rows:
         sentence, seeds = Counter(run.first_finding or "none" for run in each[OURS]).most_common(1)[0]
         rows[sut] = {"first finding": sentence, "seeds with these words": str(seeds)}
     return rows
-
-
-def markdown(title: str, rows: Rows) -> str:
-    header = ["", *next(iter(rows.values()))]
-    lines = [header, ["---"] * len(header), *([name, *row.values()] for name, row in rows.items())]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def _each(cells: Grid, describe: Callable[[list[DefectScore]], str]) -> Rows:

@@ -1,0 +1,38 @@
+"""A benchmark's searches, side by side, each saved so that the benchmark can resume."""
+
+import multiprocessing
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+from rich.progress import track
+
+from carla_ast.reporting.terminal import plain_console
+from carla_ast.support.atomic import replacing
+
+Search = TypeVar("Search")
+Score = TypeVar("Score", bound=BaseModel)
+
+
+def score_all(
+    score: Callable[[Search], Score], model: type[Score], paths: Mapping[Search, Path], processes: int
+) -> dict[Search, Score]:
+    """The score of each search. One whose file exists is not run again."""
+    waiting = [search for search, path in paths.items() if not path.exists()]
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"))
+    try:
+        futures = [pool.submit(_save, score, search, paths[search]) for search in waiting]
+        for future in track(as_completed(futures), "searching", len(futures), console=plain_console(stderr=True)):
+            future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return {search: model.model_validate_json(path.read_bytes()) for search, path in paths.items()}
+
+
+def _save(score: Callable[[Search], Score], search: Search, path: Path) -> None:
+    text = score(search).model_dump_json()
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
