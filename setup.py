@@ -56,6 +56,7 @@ METHODS = {
     "cma_mae": "peers.cma_mae:CmaMae",
     "cross_entropy": "peers.cross_entropy:CrossEntropy",
     "tree": "peers.tree_search:TreeSearch",
+    "surrogate": "peers.surrogate_assisted:SurrogateAssisted",
     "policy": "saved_policy:SavedPolicy",
     "written": "written:Written",
 }

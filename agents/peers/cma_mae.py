@@ -7,10 +7,9 @@ from ribs.emitters import EvolutionStrategyEmitter
 from ribs.schedulers import Scheduler
 
 from carla_ast.judging.kinds import KINDS
-from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 
-from ..manoeuvre_space import ManoeuvreSpace
+from .screening import Screen
 
 
 class CmaMae(Method):
@@ -20,7 +19,8 @@ class CmaMae(Method):
     learning_rate: float = Field(0.5, ge=0, le=1)
 
     def search(self, job: Job) -> None:
-        space, rng = ManoeuvreSpace(job.world), job.rng
+        screen, rng = Screen(job), job.rng
+        space = screen.space
         # CMA-MAE only asks which cell a solution is in, so the kinds can lie along one axis.
         archive = GridArchive(
             solution_dim=space.size,
@@ -44,11 +44,10 @@ class CmaMae(Method):
             for point in space.draw(rng, self.emitters)
         ]
         scheduler = Scheduler(archive, emitters)
-        while True:
+        while not job.meter.exhausted:
             # Folded into the cube, where clipping would leave CMA flat ground to drift over.
             genes = np.abs((scheduler.ask() + 1) % 2 - 1)
-            results = job.meter.run(space.trials(genes))
-            if results.episodes.size < len(genes):
+            kinds, scores, _ = screen.play(genes)
+            if len(scores) < len(genes):
                 return
-            kinds, scores, _ = collision_fitness(job.world, results.episodes, results.judgements)
             scheduler.tell(np.exp(np.minimum(scores, 1.0)), kinds[:, None] + 0.5)

@@ -4,10 +4,9 @@ counterexample pulls toward its own buckets."""
 import numpy as np
 from pydantic import Field
 
-from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 
-from ..manoeuvre_space import ManoeuvreSpace
+from .screening import Screen
 
 _BATCH = 32
 
@@ -18,13 +17,13 @@ class CrossEntropy(Method):
     floor: float = Field(0.15, ge=0, le=1)  # the share of uniform draws, which keeps it from collapsing
 
     def search(self, job: Job) -> None:
-        space, rng = ManoeuvreSpace(job.world), job.rng
+        screen, rng = Screen(job), job.rng
+        space = screen.space
         histograms = np.full((space.size, self.buckets), 1 / self.buckets)
         while not job.meter.exhausted:
             edges = np.cumsum((1 - self.floor) * histograms + self.floor / self.buckets, axis=1)[:, :-1]
             buckets = (space.draw(rng, _BATCH)[..., None] > edges).sum(axis=-1)
-            results = job.meter.run(space.trials((buckets + space.draw(rng, _BATCH)) / self.buckets))
-            _, scores, _ = collision_fitness(job.world, results.episodes, results.judgements)
+            scores = screen.play((buckets + space.draw(rng, _BATCH)) / self.buckets).scores
             # Failures are rare at first, so a batch without one counts its nearest miss.
             for row in np.flatnonzero((scores > 0) | (scores == scores.max(initial=-np.inf))):
                 histograms *= self.alpha

@@ -2,13 +2,13 @@
 
 from carla_ast.search.method import Job, Method
 
-from ..manoeuvre_space import ManoeuvreSpace
+from .screening import Screen
 
 _BATCH = 256
 
 
 class RandomSearch(Method):
     def search(self, job: Job) -> None:
-        space = ManoeuvreSpace(job.world)
+        screen = Screen(job)
         while not job.meter.exhausted:
-            job.meter.run(space.trials(space.draw(job.rng, _BATCH)))
+            screen.play(screen.space.draw(job.rng, _BATCH))

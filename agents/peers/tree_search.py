@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from carla_ast.entries import COLLISION
-from carla_ast.judging.rules.collision import collision_fitness
 from carla_ast.search.method import Job, Method
 from carla_ast.state import Array
 
-from ..manoeuvre_space import LEGS, ManoeuvreSpace
+from ..manoeuvre_space import LEGS
+from .screening import Screen
 
 _BATCH = 16
 _MISS_WORTH, _REPEAT_WORTH = 0.3, 0.5  # against 1 for a new kind
@@ -26,19 +26,19 @@ class Node:
 
 
 class TreeSearch(Method):
-    exploration: float = Field(0.02, ge=0)  # c, of the upper confidence bound
+    exploration: float = Field(0.1, ge=0)  # c, of the upper confidence bound
     widening: float = Field(8.0, gt=0)  # a node has at most k n^alpha children: k
     alpha: float = Field(0.5, gt=0, le=1)
 
     def search(self, job: Job) -> None:
-        space, root, found = ManoeuvreSpace(job.world), Node(np.empty(0)), set(job.meter.archive.best[COLLISION])
+        screen = Screen(job)
+        space, root, found = screen.space, Node(np.empty(0)), set(job.meter.archive.best[COLLISION])
         leg_genes = space.leg_genes(np.arange(space.size)[None])[0]
         levels = [np.arange(space.first_leg), *(leg_genes[:, leg].ravel() for leg in range(LEGS))]
         while not job.meter.exhausted:
             genes = space.draw(job.rng, _BATCH)
             paths = [self._descend(root, levels, point) for point in genes]
-            results = job.meter.run(space.trials(genes))
-            kinds, scores, _ = collision_fitness(job.world, results.episodes, results.judgements)
+            kinds, scores, _ = screen.play(genes)
             for path, kind, score in zip(paths, kinds.tolist(), scores.tolist(), strict=False):
                 worth = _MISS_WORTH * math.exp(score)
                 if score > 0:
