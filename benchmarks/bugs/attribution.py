@@ -37,7 +37,7 @@ def due_to(case: Case, bug: type[Bug], records: Sequence[Episodes]) -> Array:
     """bool [records]. A failure of the base planner itself would otherwise count for every bug."""
     due = collides(case, [bug], records)
     rows = np.flatnonzero(due)
-    due[rows] = ~collides(case, [], [records[row] for row in rows])
+    due[rows] = ~collides(case, [], [records[row] for row in rows.tolist()])
     return due
 
 

@@ -12,6 +12,18 @@ command = Typer(no_args_is_help=True, help="Measure the search, the paper's meth
 
 
 @command.command()
+def bugs(
+    out: Out = None,
+    quick: Quick = False,
+    development: Annotated[
+        bool, Option("--development", help="Use the bugs that the search is tuned on, not the held-out ones.")
+    ] = False,
+) -> None:
+    """How many planted bugs each search method triggers and reports."""
+    carla_ast.bench("bugs", out=out, quick=quick, development=development)
+
+
+@command.command()
 def defects(out: Out = None, quick: Quick = False) -> None:
     """Each search method against planners with planted defects."""
     carla_ast.bench("defects", out=out, quick=quick)

@@ -9,7 +9,10 @@ from carla_ast.reporting.terminal import print_what_was_kept
 from carla_ast.storage.result_folder import ResultFolder, ResultKind
 
 # The module of each. One named `planners` would hide the tests' own from the scripts beside it.
-BENCHMARKS = {name: name for name in ("defects", "paper", "rules", "speed", "vehicles")} | {"planners": "planner_costs"}
+BENCHMARKS = {name: name for name in ("defects", "paper", "rules", "speed", "vehicles")} | {
+    "bugs": "bugs.benchmark",
+    "planners": "planner_costs",
+}
 
 
 def bench(name: str, *, out: str | Path | None = None, quick: bool = False, **options: Any) -> Any:
