@@ -126,9 +126,9 @@ def test_findings_are_scored_by_the_bugs_behind_their_failures():
 
 
 def test_a_finding_reports_one_bug_and_a_bug_has_one_finding():
-    assert own_findings(np.array([[0.9, 1.0]]), np.array([10])) == {0: 1}
-    assert own_findings(np.array([[0.9, 0.0], [1.0, 0.0]]), np.array([50, 3])) == {0: 0}
-    assert own_findings(np.array([[1.0, 0.8], [0.8, 0.7]]), np.array([100, 10])) == {0: 1, 1: 0}
+    assert own_findings(np.array([[0.9, 1.0]]), np.array([[5, 2]])) == {0: 0}
+    assert own_findings(np.array([[0.9, 0.0], [1.0, 0.0]]), np.array([[3, 0], [50, 0]])) == {1: 0}
+    assert own_findings(np.array([[1.0, 0.8], [0.8, 0.7]]), np.array([[900, 1], [1, 1]])) == {0: 1, 1: 0}
 
 
 @pytest.mark.parametrize(

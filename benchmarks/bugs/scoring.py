@@ -22,7 +22,7 @@ class FindingScore(BaseModel):
     sentence: str
     failures: int
     # The rest is for collisions of which some are due to a bug.
-    bug: str | None = None  # the one that it reports, or else the one to which most of its failures are due
+    bug: str | None = None  # the one that it reports, or else the one that explains it best
     reports: bool = False  # it is that bug's own finding
     purity: float = 0.0
     removed: float = 0.0  # the share of its failures that go when that bug alone is fixed
@@ -38,14 +38,20 @@ def score_findings(
     rows = {episode: row for row, episode in enumerate(failures)}
     members = [[each for each in finding.episodes if finding.rule == COLLISION] for finding in findings]
     purities = np.array([purity_of(due[[rows[each] for each in own]]) for own in members]).reshape(-1, len(case.bugs))
-    owners, scores = own_findings(purities, np.array([len(own) for own in members])), []
+    removed = np.zeros_like(purities)
+    for index, own in enumerate(members):
+        records, shares = [failures[each].record for each in own], purities[index]
+        for column in np.flatnonzero((shares > 0) & (shares >= min(PURITY, shares.max()))).tolist():
+            removed[index, column] = 1 - collides(case, all_but(case, case.bugs[column]), records).mean()
+    fits = purities + removed
+    owners, scores = own_findings(purities, fits * np.array([len(own) for own in members])[:, None]), []
     for index, finding in enumerate(findings):
         score = FindingScore(rule=finding.rule, sentence=finding.sentence, failures=len(finding.episodes))
         if purities[index].any():
-            column = owners.get(index, int(purities[index].argmax()))
-            bug, records = case.bugs[column], [failures[each].record for each in members[index]]
+            column = owners.get(index, int(fits[index].argmax()))
+            bug = case.bugs[column]
             score.bug, score.reports, score.purity = bug.name, index in owners, float(purities[index, column])
-            score.removed = 1 - float(collides(case, all_but(case, bug), records).mean())
+            score.removed = float(removed[index, column])
             score.quoted = [quotes(finding.sentence, threshold) for threshold in bug.thresholds]
         scores.append(score)
     return [bug.name for column, bug in enumerate(case.bugs) if due[:, column].any()], scores
@@ -56,12 +62,12 @@ def purity_of(due: Array) -> Array:
     return due.sum(axis=0) / max(due.any(axis=1).sum(), 1)
 
 
-def own_findings(purities: Array, sizes: Array) -> dict[int, int]:
-    """By finding, the bug that it reports, from purities [findings, bugs] and each finding's number of failures.
+def own_findings(purities: Array, preferences: Array) -> dict[int, int]:
+    """By finding, the bug that it reports. Both arrays are [findings, bugs].
 
-    A failure can be due to two bugs, yet one finding reports only one. So the two are paired, as many as can be,
-    and among equals a bug gets the finding that holds most of its failures.
+    A failure can be due to two bugs, yet one finding reports only one. So the two are paired, as many as can be, and
+    `preferences` only chooses between such pairings.
     """
-    pure, held = purities >= PURITY, purities * sizes[:, None] / (sizes.sum() + 1)
-    findings, bugs = linear_sum_assignment(pure * (1 + held), maximize=True)
+    pure, slight = purities >= PURITY, preferences / (preferences.sum() + 1)
+    findings, bugs = linear_sum_assignment(pure * (1 + slight), maximize=True)
     return {finding: bug for finding, bug in zip(findings.tolist(), bugs.tolist(), strict=True) if pure[finding, bug]}
