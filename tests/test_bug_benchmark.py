@@ -35,7 +35,7 @@ STANDS, STROLLS, STANDS_BEYOND, STROLLS_BEYOND = (50, 0.0), (50, 0.45), (65, 0.0
 
 def campaign_on(case, steps=10_000):
     settings = Settings(scenario=case.scenario, sut=case.base, method="random", steps=steps, workers=0)
-    return Campaign(setup_of(case), settings, shrink=False)
+    return Campaign(setup_of(case), settings, explain=False)
 
 
 def walks(*each):
@@ -180,7 +180,7 @@ def test_a_peer_skips_pointless_episodes_and_cuts_others_short():
 def test_the_surrogate_peer_beats_random_search_and_repeats():
     def tally(method):
         settings = Settings(scenario="crosswalk", sut="late", method=method, steps=20_000, workers=0)
-        with Campaign(Setup(World(load_scenario("crosswalk")), "late"), settings, shrink=False) as campaign:
+        with Campaign(Setup(World(load_scenario("crosswalk")), "late"), settings, explain=False) as campaign:
             campaign.conduct()
         return campaign.meter.tally
 

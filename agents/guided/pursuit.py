@@ -1,5 +1,7 @@
 """From a suspected cause to a real failure that is due to it alone; and to failures that no known cause explains."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from carla_ast.causes.attribution import leads, shares_of
@@ -11,8 +13,9 @@ from carla_ast.experiments.questions import STAKES
 from carla_ast.features.frames import Frames
 from carla_ast.judging.judge import judge
 from carla_ast.judging.kinds import KINDS
-from carla_ast.judging.rule import Symptom
+from carla_ast.judging.rule import Rule, Symptom
 from carla_ast.judging.rulebook import Results, rulebook_of
+from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
 
 from .elites import Elites, mutate, pick
@@ -20,8 +23,10 @@ from .experience import Experience
 from .niches import Offers
 from .tactics import Proposal, Tactic
 
-_GENERATIONS, _MOST_TARGETS, _EPISODES = 4, 2, 2  # each round; the last for each target
+_GENERATIONS, _MOST_TARGETS = 5, 3  # each round
+_EAGERNESS = 6.0
 _UNKNOWN_CHANCE = 0.25  # of going after what no cause explains, in a round
+_AGREEMENT_WORTH = 2.0
 _FAILS = 10.0  # added to the score of a rollout that fails for the right cause
 
 
@@ -30,6 +35,7 @@ class PursueCauses(Tactic):
         super().__init__(experience, rng)
         self._rules = rulebook_of(self.space.world).rules
         self._pools: dict[Cause | None, Array] = {}  # the genes that came nearest
+        self.episodes = 1  # for each target
         self._tried: list[tuple[Cause, int]] = []
 
     def propose(self, effort: float) -> Proposal:
@@ -37,7 +43,9 @@ class PursueCauses(Tactic):
         chances: dict[Cause | None, float] = {None: _UNKNOWN_CHANCE * (COLLISION in self._rules)}
         for cause in self.known.investigation.causes:
             failures = min(cause.failures[name] for name in self._rules_of(cause))
-            chance = 4 * STAKES[cause.symptom] / (1 + failures / 2) ** 1.5 / (1 + cause.pursuits / 3) ** 2
+            chance = (
+                _EAGERNESS * STAKES[cause.symptom] ** 1.5 / (1 + failures / 2) ** 1.5 / (1 + cause.pursuits / 4) ** 2
+            )
             chances[cause] = chance * (not cause.borders)
         self._pools = {cause: pool for cause, pool in self._pools.items() if cause in chances}
         odds = {cause: chance / self.rng.random() for cause, chance in chances.items()}
@@ -73,7 +81,7 @@ class PursueCauses(Tactic):
         cells = pool.held[np.argsort(-pool.scores[pool.held], kind="stable")]
         self._pools[cause] = pool.genes[cells[: self.batch // 8]]
         cells = cells[pool.scores[cells] > _FAILS]
-        cells = cells[np.argsort(-pool.scores[cells] - rng.uniform(0, 0.5, len(cells)), kind="stable")][:_EPISODES]
+        cells = cells[np.argsort(-pool.scores[cells] - rng.uniform(0, 0.5, len(cells)), kind="stable")][: self.episodes]
         return Proposal(pool.genes[cells], pool.steps[cells] + self.slack, np.full(len(cells), NO_KIND))
 
     def _score(self, cause: Cause | None, name: str, genes: Array) -> tuple[Array, Array, Array]:
@@ -91,11 +99,25 @@ class PursueCauses(Tactic):
         own = decisive.matches([cause]) if cause else ~np.logical_or.reduce([decisive.early, *matches])
         lead = leads(shares_of(decisive, count, [own, *matches]))[:, 0]
         scores = np.minimum(fitness, 0.0) + (self._nearness(cause, frames, count) if cause else 0.0) + lead
-        clear = _FAILS + 1.5 + 2 * lead + fitness - episodes.steps / world.horizon
-        if cause and name == COLLISION and matches and len(rows := np.flatnonzero((fitness > 0) & (lead > 0.6))):
-            others, fixes = [[one] for one in rivals], self.known.investigation.fixes
-            clear[rows] -= 1.5 * fixes.taken_over(self.rollouts, self.space.trials(genes[rows]), [cause], others)
-        return episodes.steps, cells, np.where((fitness > 0) & (lead > 0.6), clear, scores)
+        rows = np.flatnonzero((fitness > 0) & (lead > 0.6))
+        scores[rows] = (_FAILS + 2 * lead + fitness - episodes.steps / world.horizon)[rows]
+        if len(rows):
+            trials = self.space.trials(genes[rows], episodes.steps[rows] + self.slack)
+            scores[rows] += _AGREEMENT_WORTH * self._agreement(rule, trials, wary=bool(cause))
+            if cause and name == COLLISION and matches:
+                fixes, others = self.known.investigation.fixes, [[one] for one in rivals]
+                scores[rows] += ~fixes.taken_over(self.rollouts, replace(trials, horizons=None), [cause], others)
+        return episodes.steps, cells, scores
+
+    def _agreement(self, rule: Rule, trials: Trials, wary: bool) -> Array:
+        """How surely they fail against other trees too. A search against one tree alone finds its errors."""
+        world, surrogate = self.space.world, self.known.investigation.model.surrogate
+        trees = self.known.trees[-2:-1] + ([surrogate.tree(wary=True)] if wary and surrogate else [])
+        votes = np.zeros(len(trials))
+        for tree in trees:
+            episodes = self.rollouts.play(trials, tree)
+            votes += np.exp(np.minimum(rule.fitness(world, episodes, judge(world, episodes))[1] - 1, 0.0))
+        return votes
 
     def _nearness(self, cause: Cause, frames: Frames, count: int) -> Array:
         """How near each rollout came to the cause where its symptom would show, and for how long it held there."""

@@ -29,6 +29,8 @@ _FORGETTING = 0.8  # each round
 _SPENT = (0, 600, 3000, 30_000, 300_000, 1_500_000)
 _ROUND_STEPS = (130, 170, 400, 1700, 9000, 50_000)
 _STAGED_SHARES = (0.8, 0.5, 0.3, 0.2, 0.04, 0.01)
+_PURSUIT_SHARE = 0.15  # of a round, for each cause that is pursued in it
+_PROOF_SHARE, _PROOF_PATIENCE = 0.7, 3
 _USUAL_EPISODE = 0.55  # of the scenario's duration
 
 
@@ -48,6 +50,7 @@ class Rounds:
         self._pursuit = PursueCauses(known, job.rng.spawn(1)[0])
         self._follow_ups = FollowUps(job.meter, job.rng.spawn(1)[0])
         self._steps_a_call = 1.0  # more for a planner that runs at its own, slower rate
+        self._rounds_unproven = 0
         self._before = job.meter.tally.model_copy()
 
     def play(self) -> None:
@@ -57,8 +60,9 @@ class Rounds:
             spent = meter.tally.planner_steps - self._before.planner_steps
             steps = float(np.interp(spent, _SPENT, _ROUND_STEPS))
             steps = meter.steps_left if meter.steps_left < 1.5 * steps else steps
-            staged = min(steps * float(np.interp(spent, _SPENT, _STAGED_SHARES)), self._spare_steps())
             known.update()
+            share = max(float(np.interp(spent, _SPENT, _STAGED_SHARES)), self._share_for_proof())
+            staged = min(steps * share, self._spare_steps())
             known.refit_model()
             self._play_round(steps * self._steps_a_call, staged * self._steps_a_call * self._options.experiments)
 
@@ -69,6 +73,13 @@ class Rounds:
             tactic.learn(results, genes)
         for followed in self._follow_ups.play(results.episodes):
             self.known.learn(followed.episodes, followed.judgements)
+
+    def _share_for_proof(self) -> float:
+        """Failures whose cause is not established yet come first, for a few rounds."""
+        known = self.known.investigation
+        unproven = any(cause.failures and not cause.experiments for cause in known.causes)
+        self._rounds_unproven = self._rounds_unproven + 1 if unproven else 0
+        return _PROOF_SHARE * _PROOF_PATIENCE / max(self._rounds_unproven, _PROOF_PATIENCE) * unproven
 
     def _spare_steps(self) -> float:
         """Scenes are not judged, so while nothing is found they must leave enough for the episodes of a verdict."""
@@ -82,6 +93,7 @@ class Rounds:
         known, options, investigation = self.known, self._options, self.known.investigation
         pay = ((self._gained + _PRIOR_KINDS) / (self._spent + _PRIOR_STEPS)) ** 2
         self._owed += (steps - staged) * (_LEAST_SHARES + (1 - _LEAST_SHARES.sum()) * pay / pay.sum())
+        self._pursuit.episodes = max(1, round(_PURSUIT_SHARE * steps / (_USUAL_EPISODE * self._meter.world.horizon)))
         # A tactic thinks only once it can afford an episode.
         due = np.flatnonzero(self._owed >= min(_USUAL_EPISODE * self._meter.world.horizon, steps / 3))
         thoughts: list[Callable[[], Any]] = [partial(investigation.design, staged, options.scouting)]

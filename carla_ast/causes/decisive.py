@@ -72,7 +72,7 @@ def decisive_frames(world: World, rule: Rule, frames: Frames, onsets: Array, end
             last = np.flatnonzero(np.diff(rows, append=-1))
             strayed = np.zeros(count, bool)
             strayed[rows[last]] = (own["clearance"] + own["aside"] - np.abs(own["offset"]))[last] > _OFF_ITS_PATH
-            steers &= (swerved | strayed)[rows]
+            steers &= swerved[rows] | (strayed[rows] & (own["aim"] * own["lane_offset"] > 0))
             starts = np.bincount(rows, steers, count)
             lost = np.where(swerved, 1.0, _STEERING_PART * np.bincount(rows, weights * ~early, count) + 1e-3)
             weights[swerved[rows]] = 0.0

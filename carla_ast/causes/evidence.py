@@ -13,12 +13,13 @@ from carla_ast.results.summary import Experiments
 from carla_ast.state import Array
 from carla_ast.support.sampling import PrioritySample
 
+_ON_BRAKING = (Symptom.NO_BRAKING, Symptom.WEAK_BRAKING, Symptom.NO_YIELDING, Symptom.NO_SLOWING)
 _CAPACITY = 5000
 _MOST_OF_A_SORT = 6  # lapses from one episode, and as many other answers
 _UNSTAGED_WEIGHT = 0.6  # in a whole episode, much goes together that has nothing to do with the cause
-_CROWDED_WEIGHT = 0.15  # of a right answer that may have been for someone else
+_DOUBTFUL_WEIGHT = 0.08  # of braking that may have been for someone else, or was too gentle to be for a hazard
 _NEW_FAILURE_WEIGHT = 1.3  # so that a single one that no cause explains suggests a cause
-_LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 5, 2, 0.8
+_LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 4, 2, 0.8
 
 
 class Answers(NamedTuple):
@@ -78,7 +79,8 @@ class Evidence:
                 explained = cause.holds(bins) & ~staged
                 claim, news = claim / np.where(explained, 1 + cause.failures.total() / 4, 1), news & ~explained
             weights *= np.select([staged, news], [1.0, _NEW_FAILURE_WEIGHT], _UNSTAGED_WEIGHT)
-            weights *= np.where((features["crowded"] > 0) & (sign < 0), _CROWDED_WEIGHT, 1.0)
+            if sign < 0 and self.symptom in _ON_BRAKING:
+                weights *= np.where(features["doubtful"] > 0, _DOUBTFUL_WEIGHT, 1.0)
             self._sample.add(claim, bins, sign * weights, numbers[rows])
 
 

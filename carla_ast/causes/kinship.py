@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from carla_ast.causes.attribution import Family
-from carla_ast.causes.cause import Cause, distance
+from carla_ast.causes.cause import Cause, Span, distance
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.vocabulary import BINS, COARSE, WORDS
 from carla_ast.judging.rule import Symptom
 from carla_ast.state import Array
 
 _BRAKING = {Symptom.NO_BRAKING, Symptom.WEAK_BRAKING}
+_QUALIFIERS = ("ego_speed", "gap", "needed_braking", "slack")  # whose bounds often come from the planner as a whole
 _BORDERING = 0.75  # of a cause's lapses
 
 
@@ -22,7 +23,9 @@ def families_of(causes: Sequence[Cause], evidence: Mapping[Symptom, Evidence]) -
         lapses[cause] = bins[(weights > 0) & cause.holds(bins)]
     families: list[Family] = []
     for cause in sorted(causes, key=lambda each: (each.symptom, -len(lapses[each]))):
-        if kin := next((family for family in families if _is_kin(cause, lapses[cause], family[0])), None):
+        if kin := next(
+            (family for family in families if any(_is_kin(cause, lapses[cause], one) for one in family)), None
+        ):
             kin.append(cause)
         else:
             families.append([cause])
@@ -40,4 +43,15 @@ def _is_kin(cause: Cause, lapses: Array, head: Cause) -> bool:
         return False
     if is_time_window(cause) and is_time_window(head):
         return True
+    if any(_share_a_bound(span, other) for span in cause.region for other in head.region):
+        return True
     return bool(np.mean(distance(head.region, lapses) <= COARSE / 2) >= _BORDERING)
+
+
+def _share_a_bound(span: Span, other: Span) -> bool:
+    """Two bugs seldom have the same threshold on the same feature."""
+    if span.word != other.word or WORDS[span.word] in _QUALIFIERS:
+        return False
+    return (span.low > 0 and other.low > 0 and abs(span.low - other.low) <= 1) or (
+        span.high < BINS and other.high < BINS and abs(span.high - other.high) <= 1
+    )

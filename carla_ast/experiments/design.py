@@ -11,8 +11,8 @@ from carla_ast.state import Array
 from carla_ast.surrogate.rollouts import Rollouts
 from carla_ast.surrogate.tree import Tree
 
-_GENERATIONS, _CANDIDATES = 3, 512
-_NEW_SHARES = (0.6, 0.2, 0.1)  # of the candidates in each generation
+_CANDIDATES = 512
+_NEW_SHARES = (0.5, 0.2, 0.1, 0.1, 0.1)  # of the candidates in each generation
 _TRIMMED_SHARE = 0.25  # of the offspring, which begin later than their parent
 _LAPSES_KEPT = 200
 
@@ -22,6 +22,7 @@ class Designer:
         self._rng, self._rollouts = rng, Rollouts(world)
         self._staging = Staging(world, self._rollouts, rng)
         self._size = min(_CANDIDATES, self._rollouts.capacity)
+        self._promising = self._staging.draw(0)  # those that the latest design had in view
         self._lapses = self._staging.draw(0)  # the latest scenes in which the planner lapsed
 
     def design(self, questions: Questions, tree: Tree, steps: float, shown: tuple[Episodes, Frames] | None) -> Scenes:
@@ -30,6 +31,7 @@ class Designer:
         seeds = [self._lapses, *([self._around(*shown)] if shown else [])]
         parents = Scenes.join(seeds)
         parents = parents.take(rng.permutation(len(parents.seeds))[: self._size // 4])
+        parents = Scenes.join([self._promising, parents])
         trimmed = parents.take(slice(0))
         for generation, share in enumerate(_NEW_SHARES):
             wanted = int((1 - share) * self._size) - len(parents.seeds) - len(trimmed.seeds)
@@ -39,10 +41,12 @@ class Designer:
             episodes, frames = self._rollouts.describe(scenes.trials(staging.tail), tree)
             # Bodies that overlap from the start are no scene, and would not spawn in another simulator.
             usable = episodes.steps * ((episodes.steps > 1) | (episodes.endings == Ending.ABANDONED))
-            last = generation == _GENERATIONS - 1
+            last = generation == len(_NEW_SHARES) - 1
             rows, lengths = questions.choose(
                 frames, usable, steps * (1 if last else 4), self._size // (2 if last else 4)
             )
+            if last:
+                self._promising = parents.take(np.argsort(-parents.lengths, kind="stable")[: self._size // 8])
             parents = scenes.take(rows)._replace(lengths=lengths)
             long = np.repeat(np.flatnonzero(lengths > 1), 2)[: int(_TRIMMED_SHARE * self._size)]
             first = rng.integers(1, lengths[long])

@@ -20,6 +20,7 @@ DUE = 0.8  # s of slack, below which any planner should be braking
 HARD = 0.8  # of the careful driver's braking
 ENOUGH = 0.85  # of the braking that is needed
 SWERVE = 0.6  # m of aim
+_ADEQUATE = 0.7  # of the same, for braking to be an answer to the hazard at all
 _EARLY = 2.5  # s of slack, within which braking is taken to be for the hazard
 _RAMP = 4.0  # m/s³: an answer that changes faster is on its way to another
 _ON_ROUTE = 0.3  # m
@@ -54,8 +55,10 @@ def describe_answer(
     # Gentle braking says nothing of this actor if the road or another actor may be what it is for.
     slowing = own.crowded or own.ego_speed > min(road.lawful_speed + 0.05, 0.9 * road.easy_speed)
     brakes = own.answer <= (-_FIRM if slowing else BRAKING) and change < _RAMP and own.hazards == own.hazard
+    hard = HARD * careful_driver(stage, episodes.seeds[row]).brake
+    own.doubtful = own.crowded or (own.hazard and -own.answer < min(_FIRM, _ADEQUATE * own.needed_braking))
     if own.hazard:
-        _answer_to_hazard(HARD * careful_driver(stage, episodes.seeds[row]).brake, change, brakes, own)
+        _answer_to_hazard(hard, change, brakes, own)
     if stage.bodies[int(own.actor)].vulnerable and 0.0 < own.gap < 3.0 * own.ego_speed:
         _answer_to_person(layout, frame, change, brakes, own)
     if abs(own.ego_offset) < _ON_ROUTE and own.ego_speed > STOPPED:
@@ -82,7 +85,7 @@ def _answer_to_hazard(hard: float, change: float, brakes: bool, own: Record) -> 
         own.tests += (1 << Symptom.NO_BRAKING.value) * (own.answer <= 0.0 and own.gap < _WAITING_WITHIN)
         return
     due, braking = own.slack < DUE, -own.answer
-    coasts = braking < min(-BRAKING, 0.7 * own.needed_braking) and change > -_RAMP
+    coasts = braking < min(-BRAKING, _ADEQUATE * own.needed_braking) and change > -_RAMP
     _note(own, Symptom.NO_BRAKING.value, due, coasts, brakes and own.slack < _EARLY)
     if abs(change) < _RAMP and own.time > 0.0 and own.slack < _EARLY:
         weak = -BRAKING <= braking < min(hard, ENOUGH * own.needed_braking)

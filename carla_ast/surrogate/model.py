@@ -9,6 +9,7 @@ from carla_ast.causes.cause import Region, within
 from carla_ast.causes.vocabulary import bins_of
 from carla_ast.features.frames import Frames
 from carla_ast.features.table import FEATURES, HISTORY, NAMES, OWN_ANSWER, SCENE, as_matrix
+from carla_ast.results.summary import Condition
 from carla_ast.state import Array
 from carla_ast.support.sampling import PrioritySample
 from carla_ast.surrogate.tree import Tree
@@ -17,6 +18,7 @@ from carla_ast.surrogate.tree import Tree
 WITH_HISTORY = len(SCENE + HISTORY)
 FEATURE_SETS = (len(SCENE), WITH_HISTORY, len(SCENE + HISTORY + OWN_ANSWER))
 _STEPS_KEPT, _MOST_IN_A_BRANCH = 6000, 1500
+_NEAR_HAZARD, _FULL_BRAKE = [Condition(feature="hazard", at_least=0.5), Condition(feature="slack", below=1.5)], -8.0
 _LEAST_ERROR, _MOST_ERROR = 0.03, 2.0  # m/s², as a step's claim to be kept
 
 
@@ -26,11 +28,14 @@ class Surrogate(NamedTuple):
     branches: dict[Region, Tree]  # where regions overlap, the first counts
     elsewhere: Tree
 
-    def tree(self, fixed: Collection[Region] = ()) -> Tree:
-        """The planner as it is, or as it might be with those causes fixed."""
-        tree = self.elsewhere
+    def tree(self, fixed: Collection[Region] = (), wary: bool = False) -> Tree:
+        """The planner as it is, or as it might be with those causes fixed.
+
+        If `wary`, it brakes hard for every hazard where no cause holds, so that no error of the fit makes it fail.
+        """
+        tree = self.elsewhere.except_in(_NEAR_HAZARD, Tree.constant(_FULL_BRAKE)) if wary else self.elsewhere
         for region, branch in reversed(self.branches.items()):
-            tree = tree if region in fixed else tree.except_in(region, branch)
+            tree = tree if region in fixed else tree.except_in([span.condition for span in region], branch)
         return tree
 
 

@@ -1,12 +1,13 @@
 """A regression tree. Planners are full of thresholds, and a tree takes in a single surprising step at once."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.cause import Region
 from carla_ast.causes.vocabulary import NUDGE
 from carla_ast.features.table import column
+from carla_ast.results.summary import Condition
 from carla_ast.state import Array
 from carla_ast.support.compiled import kernel
 
@@ -22,12 +23,16 @@ class Tree(NamedTuple):
     answers: Array  # [nodes, 2]: acceleration, and steering beyond what keeps the route
 
     @classmethod
+    def constant(cls, acceleration: float) -> "Tree":
+        return cls(np.array([(0.0, 0, -1, -1)], _NODE), np.array([[acceleration, 0.0]]))
+
+    @classmethod
     def fit(cls, frames: Array, usable: int, rng: np.random.Generator) -> "Tree":
         """On the first `usable` columns of a matrix of features. With no lines, the planner is taken to coast."""
         from sklearn.tree import DecisionTreeRegressor  # slow to import, and a run that finds nothing may need none
 
         if not len(frames):
-            return cls(np.array([(0.0, 0, -1, -1)], _NODE), np.zeros((1, 2)))
+            return cls.constant(0.0)
         scale = np.array([1.0, _STEERING_WEIGHT])
         regressor = DecisionTreeRegressor(
             max_features=_FEATURES_TRIED,
@@ -40,9 +45,8 @@ class Tree(NamedTuple):
         nodes["left"], nodes["right"] = tree.children_left, tree.children_right
         return cls(nodes, tree.value[..., 0] / scale)
 
-    def except_in(self, region: Region, inside: "Tree") -> "Tree":
-        """A tree that answers as `inside` does within the region, and as this one does elsewhere."""
-        conditions = [span.condition for span in region]
+    def except_in(self, conditions: Sequence[Condition], inside: "Tree") -> "Tree":
+        """A tree that answers as `inside` does where the conditions hold, and as this one does elsewhere."""
         bounds = [(one.feature, one.at_least, True) for one in conditions if one.at_least is not None]
         bounds += [(one.feature, one.below, False) for one in conditions if one.below is not None]
         elsewhere, tests = len(bounds) + len(inside.nodes), np.empty(len(bounds), _NODE)
