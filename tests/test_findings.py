@@ -6,9 +6,8 @@ import carla_ast
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.adversary.replay import replay_trials
 from carla_ast.entries import Verdict
-from carla_ast.features.table import NAMES
+from carla_ast.features.frames import describe
 from carla_ast.findings.naturalness import rate, strangeness
-from carla_ast.findings.reactions import due_frames
 from carla_ast.judging.judge import judge
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
@@ -93,10 +92,9 @@ def test_the_circumstances_of_a_walk_worked_out_by_hand(crosswalk):
     start = np.array([[[0, 3.75, 10, 0], [55, 2, 0, 0]]], dtype=float)
     legs = np.array([[[[1, 0, 0], [1, 0, -1], [8, 0, 2]]] * 2], dtype=float)
     walk = play(Setup(crosswalk, BrakesBriefly).open(), Trials(Manoeuvres(), start, np.zeros(1, int), legs))
-    frames = [dict(zip(NAMES, line, strict=True)) for line in due_frames(crosswalk, walk).circumstances]
-    (now,) = [frame for frame in frames if frame["time"] == pytest.approx(4.4)]
+    (now,) = [frame for frame in describe(crosswalk, walk).features if frame["time"] == pytest.approx(4.4)]
     expected = {"speed": 1.4, "closing": 1.4, "acceleration": 1, "retreated": 1, "nearer": 0, "in_view": 4.4}
-    expected |= {"braked": 0.6, "since_release": 2.8, "released": 1, "arrival": (55 - 2.35 - 15.82 - 2.8 * 9.4) / 9.4}
+    expected |= {"braked": 0.6, "since_release": 2.8, "arrival": (55 - 2.35 - 15.82 - 2.8 * 9.4) / 9.4}
     assert {name: now[name] for name in expected} == pytest.approx(expected, abs=0.01)
     # These count from 0.2 m/s, which is met on a step.
     assert (now["stood"], now["since_start"], now["since_turn"]) == pytest.approx((1.5, 1.1, 1.1), abs=0.31)

@@ -37,7 +37,7 @@ def test_the_command_writes_the_page_again(run, cli):
 def test_the_commands_on_the_page_work_as_shown(run, cli):
     example = page_data(carla_ast.report(run))["player"]["episodes"][str(run.summary.findings[0].example)]
     commands = {
-        words[1]: words[1:] for words in (shlex.split(text) for _, text in example["byRule"]["collision"]["commands"])
+        words[1]: words[1:] for words in (shlex.split(text) for _, text in example["byFinding"]["1"]["commands"])
     }
     assert list(commands) == ["replay", "export", "validate", "check"]
     assert "exactly as stored" in cli(*commands["replay"]).stdout
@@ -81,9 +81,12 @@ def test_the_ghost_of_a_planner_that_swerves_holds_its_line(tmp_path):
 def test_a_page_that_cannot_hold_every_episode_keeps_each_lists_first(run, monkeypatch):
     monkeypatch.setattr("carla_ast.reporting.player_data.MOST_POSES", 10)
     player = page_data(carla_ast.report(run))["player"]
-    assert [len(listing["episodes"]) for listing in player["lists"]] == [1] * len(player["lists"])
+    assert max(len(listing["episodes"]) for listing in player["lists"]) == 2
     first, finding = player["lists"][0], run.summary.findings[0]
-    assert (first["episodes"], first["stored"]) == ([finding.example], len(finding.episodes))
+    assert (first["episodes"], first["stored"]) == (
+        [finding.example, finding.contrast.episode],
+        len(finding.failures) + 1,
+    )
 
 
 def test_a_partial_run_says_so_and_how_to_go_on(run):

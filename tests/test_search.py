@@ -39,7 +39,7 @@ class Forgetful:
         return Control(-7.0 if danger and obs.time >= self.blind_until else min(2.0, 13.9 - obs.ego.speed))
 
 
-@pytest.mark.parametrize("method", ["random", "mutation", "cma_mae", "cross_entropy", "tree"])
+@pytest.mark.parametrize("method", ["random", "mutation", "cma_mae", "cross_entropy", "tree", "surrogate"])
 def test_a_peer_finds_failures_within_its_budget_and_repeats(method):
     first, second = (search("late", method, 12_000).meter.tally for _ in range(2))
     assert first.kinds > 0
@@ -150,6 +150,6 @@ def test_the_benchmark_writes_its_tables_and_plot(tmp_path):
     results = carla_ast.bench("defects", out=tmp_path, quick=True)
     row = results["Kinds in 6,000 planner steps"]["late"]
     ours, peers = int(row.pop("guided").split()[0]), [int(row[name]) for name in row if name != "lead"]
-    assert len(peers) == 6
+    assert len(peers) == 7
     assert row["lead"] == f"{(ours + 1) / (max(peers) + 1):.1f}"
     assert (tmp_path / "defects.png").read_bytes().startswith(b"\x89PNG")

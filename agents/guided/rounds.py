@@ -102,8 +102,7 @@ class Rounds:
         scenes, *proposals = side_by_side(lambda think: think(), thoughts)
         if scenes:
             known.cover(investigation.stage(scenes))
-        owners = [len(TACTICS)] * options.pursuit + due.tolist()
-        proposal, owners = self._share_out(proposals, owners)
+        proposal, owners = self._share_out(proposals, [len(TACTICS)] * options.pursuit + due.tolist())
         np.add.at(known.attempts, proposal.aims[proposal.aims != NO_KIND], 1)
         results = self._meter.run(known.space.trials(proposal.genes, proposal.horizons))
         kinds, played = results.judgements["kind"], results.episodes.size

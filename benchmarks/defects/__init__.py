@@ -15,7 +15,7 @@ from .plot import plot_discoveries
 from .runs import OURS, DefectScore, DefectSearch, run_cases
 
 FILES = TABLES_NAME, PLOT_NAME = "defects.md", "defects.png"
-METHODS = (OURS, "mutation", "cma_mae", "cross_entropy", "tree", "random", "paper")
+METHODS = (OURS, "surrogate", "mutation", "cma_mae", "cross_entropy", "tree", "random", "paper")
 PLANNERS = ("idm", "sound", "near_side_only", "static_filter", "fast_filter", "late", "parallel")
 FURTHER = ("written_off", "turned_away", "duty_cycle", "short_sight", "creep", "diagonal")
 _RACE_SECONDS, _RACE_SEEDS = 30, 3

@@ -37,6 +37,8 @@ class Options(Strict):
 class CarlaSimulator(TrackingSimulator):
     """Episodes on one server."""
 
+    start_cost = 20.0  # its actors are spawned, settled and brought up to speed
+
     @classmethod
     def fit(cls, scenario: Scenario, sut: PlannerSpec, **options: Any) -> Scenario:
         """The scenario with CARLA's own boxes and, for a planner that lives there, with a step for each tick."""

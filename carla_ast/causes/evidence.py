@@ -43,7 +43,11 @@ class Answers(NamedTuple):
         """
         bins, weights, episodes = Answers(*(array[(self.episodes < 0) & (self.weights != 0)] for array in self))
         misses = np.array([span.distance(bins) > 0 for span in region], bool).reshape(len(region), len(bins))
-        inside, lapses, beside = ~misses.any(axis=0), weights > 0, (misses.sum(axis=0) == 1) & ~within_any(others, bins)
+        inside, lapses, beside = (
+            misses.sum(axis=0) == 0,
+            weights > 0,
+            (misses.sum(axis=0) == 1) & ~within_any(others, bins),
+        )
 
         def scenes(lines: Array) -> int:
             return len(np.unique(episodes[lines]))

@@ -46,9 +46,8 @@ def refit(symptom: Symptom, causes: list[Cause], answers: Answers, most: int) ->
     for region in regions:
         inside = within(region, answers.bins)
         likeness = {one: lapses @ (held & inside) / max(lapses @ (held | inside), 1e-9) for one, held in before.items()}
-        cause = max(likeness, key=lambda one: likeness[one], default=None)
-        if cause is None or likeness[cause] < _ALIKE:
-            cause = Cause(symptom, region)
+        alike = [one for one in likeness if likeness[one] >= _ALIKE]
+        cause = max(alike, key=lambda one: likeness[one], default=Cause(symptom, region))
         before.pop(cause, None)
         cause.region = region
         fitted.append(cause)

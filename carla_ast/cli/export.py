@@ -15,6 +15,7 @@ def command(
     episode: Annotated[list[int] | None, Option(metavar="N", help="A stored episode. May be repeated.")] = None,
     all_failures: Annotated[bool, Option("--all", help="Every stored episode that breaks a rule.")] = False,
     near_misses: Annotated[bool, Option("--near-misses", help="Every stored near miss.")] = False,
+    contrasts: Annotated[bool, Option("--contrasts", help="Beside each example, its contrast, which passes.")] = False,
     replay_ego: Annotated[bool, Option("--replay-ego", help="The ego repeats what it did in the run.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the export in --out.")] = False,
 ) -> None:
@@ -27,6 +28,7 @@ def command(
         episodes=episode or (),
         all_failures=all_failures,
         near_misses=near_misses,
+        contrasts=contrasts,
         replay_ego=replay_ego,
         overwrite=overwrite,
     )

@@ -121,7 +121,7 @@ def _conduct(
 def _world_to_check(run: Run) -> tuple[World, list[str]]:
     """With the rules turned off that the run gives no ground for, and their names."""
     rules, summary = rulebook_of(run.world).rules, run.summary
-    found = summary.broken_rules
+    found = set(summary.broken_rules)
     for name in sorted(found - rules.keys()):
         raise InputError(
             f"The run has a finding of the rule {name!r}, which is not installed or is off in its scenario."

@@ -28,19 +28,27 @@ def export(
     episodes: Sequence[int] = (),
     all_failures: bool = False,
     near_misses: bool = False,
+    contrasts: bool = False,
     replay_ego: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
 ) -> list[Path]:
     """Write the example of each finding, or what is asked for, to the folder `out`. Returns the .xosc files.
 
-    The other actors follow their recorded paths. The ego is left to your planner, unless `replay_ego`.
+    The other actors follow their recorded paths. The ego is left to your planner, unless `replay_ego`. With
+    `contrasts`, each finding's example has beside it the like episode in which the planner passes.
     """
     typed, player = player, player.strip().lower().replace("_", "-")
     if player not in PLAYERS:
         raise InputError(f"Unknown player {typed!r}. Known players: {', '.join(PLAYERS)}.")
     run, folder, writer = load_run(run), Path(out).expanduser(), PLAYERS[player]
     chosen = _choose(run, findings, episodes, all_failures, near_misses)
+    paired = {
+        _finding_file(one.number, "-contrast"): (one.number, one.contrast)
+        for one in run.summary.findings
+        if contrasts and one.contrast and _finding_file(one.number) in chosen
+    }
+    chosen |= {name: run.entries[contrast.episode] for name, (_, contrast) in paired.items()}
     console = plain_console()
     console.quiet, console.soft_wrap = quiet, True
     if not chosen:
@@ -53,14 +61,18 @@ def export(
     files = {} if town else {ROAD_NAME: opendrive(run.world).encode()}
     files |= {path.name: path.read_bytes() for path in writer.SHIPPED_FILES}
     # An episode that breaks several rules goes under the most harmful, unless its file is named for a finding.
-    finding_of = {episode: finding for finding in run.summary.findings[::-1] for episode in finding.episodes}
-    named = {_finding_file(finding.number): finding for finding in run.summary.findings}
+    finding_of = {
+        episode: (finding, rule) for finding in run.summary.findings[::-1] for episode, rule in finding.failures.items()
+    }
+    named = {_finding_file(finding.number): (finding, finding.rule) for finding in run.summary.findings}
     rows = []
     for name, entry in chosen.items():
         facts = _facts(run, entry)
-        if finding := named.get(name) or finding_of.get(entry.episode):
-            violation = entry.violation_of(finding.rule)
-            facts |= {"finding": finding.number, "rule": finding.rule, "cause": finding.sentence}
+        if name in paired:
+            facts |= {"contrast_of_finding": paired[name][0], "difference": paired[name][1].difference}
+        elif owner := named.get(name) or finding_of.get(entry.episode):
+            finding, violation = owner[0], entry.violation_of(owner[1])
+            facts |= {"finding": finding.number, "rule": violation.rule, "cause": finding.sentence}
             facts |= {"onset_time": round(violation.onset, 4), "violation_time": round(violation.end, 4)}
         # ScenarioRunner names files after the title and reads a prefix in it, so it holds none of the user's text.
         clip = clip_of(run.world, route, entry.record, f"carla-ast episode {entry.episode}", facts)
@@ -98,8 +110,8 @@ def _choose(
     }
 
 
-def _finding_file(number: int) -> str:
-    return f"finding-{number}.xosc"
+def _finding_file(number: int, suffix: str = "") -> str:
+    return f"finding-{number}{suffix}.xosc"
 
 
 def _facts(run: Run, entry: Entry) -> Facts:

@@ -17,7 +17,7 @@ from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.reporting.top_down import film
 from carla_ast.reporting.video import check_video_path
-from carla_ast.reporting.wording import accounts
+from carla_ast.reporting.wording import accounts, command
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 from carla_ast.state import X, Y
@@ -84,6 +84,9 @@ def replay(
     else:
         video = add_to_run(run.folder, f"replay-{entry.episode}.gif", lambda path: film(run.world, again, path, title))
     console.print(f"Video: {video}")
+    for contrast in (one.contrast for one in run.summary.findings if one.example == entry.episode and one.contrast):
+        other = command("replay", run.folder, "--episode", contrast.episode)
+        console.print(f"A like episode passed in the run. {contrast.difference} To play it: {other}")
     return Replayed(again.record, again.verdict, departs_at, video, again.violations)
 
 

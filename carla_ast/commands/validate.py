@@ -98,9 +98,10 @@ def _failures_to_play(run: Run, numbers: Sequence[int] | None, all_failures: boo
         raise InputError(f"The run in {run.folder} has no finding {min(unknown)}. It has: {listed}.")
     chosen = [known[number] for number in numbers or known]
     return [
-        Target(episode, finding.rule, finding.number)
+        Target(episode, rule, finding.number)
         for finding in chosen
-        for episode in (finding.episodes if all_failures else [finding.example])
+        for episode, rule in finding.failures.items()
+        if all_failures or episode == finding.example
     ]
 
 

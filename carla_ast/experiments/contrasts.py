@@ -96,7 +96,7 @@ class Contrasts:
         """The adversary whom the violation concerns, or else the one that was most urgent at its onset."""
         violation, adversaries = example.violation_of(self.group.rule), self._world.adversaries.tolist()
         features = describe(self._world, example.record).features
-        urgent = int(features["actor"][min(np.searchsorted(features["time"], violation.onset), len(features) - 1)])
+        urgent = int(features["actor"][np.abs(features["time"] - violation.onset).argmin()])
         return next(actor for actor in (violation.actor, urgent, *adversaries) if actor in adversaries)
 
     def _scores(self, example: Entry, supposed: Results, expected: Results) -> Array:
@@ -104,8 +104,8 @@ class Contrasts:
         danger = self._rulebook.rules[rule].fitness(self._world, supposed.episodes, supposed.judgements)[1]
         frames = decisive_in(supposed, rule)
         depth = np.max([_depth(cause.region, frames.bins) for cause in self.group.family], axis=0)
-        held = np.bincount(frames.rows, frames.weights * ~frames.early * (depth + _CLEAR).clip(0, 4 * COARSE), count)
-        held = held / np.maximum(np.bincount(frames.rows, frames.weights * ~frames.early, count), 1e-9)
+        total = np.bincount(frames.rows, frames.weights * ~frames.early * (depth + _CLEAR).clip(0, 4 * COARSE), count)
+        held = total / np.maximum(np.bincount(frames.rows, frames.weights * ~frames.early, count), 1e-9)
         left = (
             1 / (1 + held / COARSE) + (held == 0) + 1.5 * ~expected.breaks(rule) - 0.3 * (expected.episodes.struck > 0)
         )

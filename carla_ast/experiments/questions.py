@@ -151,7 +151,7 @@ def _mark_near(lead: Array, bins: Array, near: Array) -> None:
     for line in range(len(bins)):
         apart = 0
         for word in range(len(lead)):
-            apart += min(abs(np.int32(bins[line, word]) - np.int32(lead[word])), 3 * COARSE)
+            apart += min(abs(int(np.int32(bins[line, word]) - np.int32(lead[word]))), 3 * COARSE)
         near[line] = apart < _NEAR * 3 * COARSE * len(lead)
 
 
@@ -225,7 +225,7 @@ def _pick(
     count, fresh, unrated = 0, -1, len(rates)
     while count < len(rows):
         unrated -= 1
-        row = unrated if unrated >= 0 else rates.argmax()
+        row = unrated if unrated >= 0 else int(rates.argmax())
         if unrated < 0 and rates[row] <= 0.0:
             break
         taken = unrated < 0 and row == fresh

@@ -69,8 +69,9 @@ class FailureGroup:
         return results.breaks(self.rule) & self._is_typical(decisive_in(results, self.rule), results.episodes.size)
 
     def own_among(self, failures: Sequence[Entry], decisive: DecisiveFrames) -> list[Entry]:
-        typical = self._is_typical(decisive.of(self.rule, failures), len(failures)) if failures else []
-        return [entry for entry, own in zip(failures, typical, strict=True) if own]
+        if not failures:
+            return []
+        return list(compress(failures, self._is_typical(decisive.of(self.rule, failures), len(failures))))
 
     def finding(self, number: int, pairs: Sequence[Pair]) -> Finding:
         episodes = [entry.episode for entry in self.members]

@@ -38,7 +38,7 @@ def rate(world: World, episodes: Episodes) -> Array:
 
     def beyond(walking: tuple[float, float], driving: float) -> Array:
         on_foot = (peak_speed > walking[0]) | (acceleration > walking[1])
-        return np.where(_walks(world), on_foot, acceleration > driving).any(axis=1)
+        return np.count_nonzero(np.where(_walks(world), on_foot, acceleration > driving), axis=1) > 0
 
     return 1 * beyond(_ORDINARY, _ORDINARY_DRIVING) + beyond(_UNUSUAL, _UNUSUAL_DRIVING)
 

@@ -67,7 +67,8 @@ class Contender:
     @property
     def broken(self) -> list[str]:
         """The rules of its findings on any seed, the most harmful first."""
-        return list(dict.fromkeys(finding.rule for finding in self.findings))
+        rules = dict.fromkeys(rule for run in self.runs for rule in run.summary.violations)
+        return [rule for rule in rules if any(rule in run.summary.broken_rules for run in self.runs)]
 
     @property
     def judged(self) -> set[str]:
@@ -82,7 +83,7 @@ class Contender:
         return [finding for rule, run in worst.items() for finding in run.summary.findings if finding.rule == rule]
 
     def standing(self, rule: str) -> str:
-        seeds = sum(any(finding.rule == rule for finding in run.summary.findings) for run in self.runs)
+        seeds = sum(rule in run.summary.broken_rules for run in self.runs)
         if seeds:
             return "broken" + f" on {seeds} of {len(self.runs)} seeds" * (len(self.runs) > 1)
         return "not in force" if rule not in self.judged else "inconclusive" if self.doubts else "not found broken"

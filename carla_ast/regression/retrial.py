@@ -79,9 +79,9 @@ class Retrial:
         summary = self._recorder.summary(partial=False)
         if not summary.findings:
             summary = summary.model_copy(update={"caveats": [*caveats, *self._caveats(summary)]})
-        known, broken = (each.broken_rules for each in (self._run.summary, summary))
+        known, broken = (set(each.broken_rules) for each in (self._run.summary, summary))
         settled = summary.outcome == "clear" or (self._thorough and not summary.doubts and broken <= known)
-        sentences = {episode: group.sentence for group in self._groups[::-1] for episode in group.episodes}
+        sentences = {episode: group.sentence for group in self._groups[::-1] for episode in _stored_in(group)}
         stored = [entry for entry in self._run.entries.values() if entry.violations or entry.fault]
         cases = [
             self._case(
@@ -103,7 +103,7 @@ class Retrial:
 
     def _in_turns(self) -> list[int]:
         """The stored episodes, at random within each finding, with the findings taking turns."""
-        groups = [self._job.rng.permutation(group.episodes).tolist() for group in self._groups]
+        groups = [self._job.rng.permutation(_stored_in(group)).tolist() for group in self._groups]
         turns = (episode for turn in zip_longest(*groups) for episode in turn)
         return [episode for episode in dict.fromkeys(turns) if episode in self._run.entries]
 
@@ -190,4 +190,8 @@ class Retrial:
     def _status_of(self, finding: Finding, broken: set[str], settled: bool) -> Status:
         if any(self._replays[one].breaks(finding.rule) for one in finding.episodes if one in self._replays):
             return Status.FAILING
-        return Status.CHANGED if finding.rule in broken else Status.FIXED if settled else Status.UNSETTLED
+        return Status.CHANGED if broken & set(finding.rules) else Status.FIXED if settled else Status.UNSETTLED
+
+
+def _stored_in(group: Finding | Fault) -> list[int]:
+    return list(group.failures) if isinstance(group, Finding) else group.episodes

@@ -38,8 +38,10 @@ def print_check(result: CheckResult, folder: Path | None) -> None:
     for violation in result.violations:
         console.print(f"\nIt breaks {violation.rule}. {violation.account}")
         if folder:
-            number = next(finding.number for finding in summary.findings if finding.rule == violation.rule)
-            console.print(f"To see it: {command('replay', folder, number)}", soft_wrap=True)
+            finding = next(finding for finding in summary.findings if violation.rule in finding.rules)
+            episodes = finding.also_breaks.get(violation.rule)
+            which = ("--episode", episodes[0]) if episodes else (finding.number,)
+            console.print(f"To see it: {command('replay', folder, *which)}", soft_wrap=True)
     for fault in summary.faults:
         console.print(f"\nIt fails with: {fault.sentence}")
     if not folder and (summary.findings or summary.faults):

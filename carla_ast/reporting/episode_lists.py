@@ -21,7 +21,7 @@ class EpisodeList(NamedTuple):
 
 
 def episode_lists(run: Run) -> list[EpisodeList]:
-    found = [EpisodeList("finding", each.sentence, _members(run, each), each) for each in run.summary.findings]
+    found = [EpisodeList("finding", each.sentence, _episodes_of(run, each), each) for each in run.summary.findings]
     found += [*_faults(run), _near_misses(run)]
     for verdict, reason in ACQUITTALS.items():
         entries = [
@@ -42,6 +42,14 @@ def _faults(run: Run) -> list[EpisodeList]:
     found = [EpisodeList("fault", fault.sentence[:200], _members(run, fault)) for fault in faults[:_MOST_FAULT_LISTS]]
     rest = [entry for fault in faults[_MOST_FAULT_LISTS:] for entry in _members(run, fault)]
     return [*found, EpisodeList("fault", "Other faults", rest)]
+
+
+def _episodes_of(run: Run, finding: Finding) -> list[Entry]:
+    """Its example and that one's contrast come first, and the failures that are not wholly its own last."""
+    own = _members(run, finding)
+    contrast = [run.entries[finding.contrast.episode]] if finding.contrast else []
+    rest = [run.entries[episode] for episode in list(finding.failures)[len(finding.episodes) :]]
+    return [*own[:1], *contrast, *own[1:], *rest]
 
 
 def _members(run: Run, group: Finding | Fault) -> list[Entry]:

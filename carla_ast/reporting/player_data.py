@@ -15,7 +15,7 @@ from carla_ast.reporting.episode_lists import EpisodeList
 from carla_ast.reporting.playback import Playback, playbacks
 from carla_ast.reporting.scenery import scenery
 from carla_ast.reporting.wording import command
-from carla_ast.results.summary import Finding
+from carla_ast.results.summary import Contrast, Finding
 from carla_ast.state import ACCELERATION, EGO, Array
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import Check
@@ -26,11 +26,17 @@ MOST_POSES = 300_000  # frames times actors, over all episodes; it keeps the pag
 
 def player_data(run: Run, lists: list[EpisodeList], checks: list[Check]) -> dict[str, Any]:
     world, chosen = run.world, _within_size(lists)
-    shown = playbacks(world, list(chosen.values()))
-    findings = defaultdict(list)
+    shown = dict(zip(chosen, playbacks(world, list(chosen.values())), strict=True))
+    views: dict[int, dict[int, dict[str, Any]]] = defaultdict(dict)
     for finding in run.summary.findings:
-        for episode in finding.episodes:
-            findings[episode].append(finding)
+        for episode, rule in finding.failures.items():
+            if episode in chosen:
+                views[episode][finding.number] = _under_rule(run, chosen[episode], finding, rule, shown[episode])
+        if contrast := finding.contrast:
+            example = views[finding.example][finding.number]
+            focus = example.get("focus", shown[finding.example].focus)
+            example["contrast"] = contrast.model_dump()
+            views[contrast.episode][finding.number] = _as_contrast(contrast, focus, shown[contrast.episode])
     in_carla = defaultdict(list)
     for check in checks:
         in_carla[check.episode].append(describe_check(check))
@@ -44,18 +50,17 @@ def player_data(run: Run, lists: list[EpisodeList], checks: list[Check]) -> dict
         "lists": [
             {
                 "title": listing.title,
-                "rule": listing.finding and listing.finding.rule,
+                "finding": listing.finding and listing.finding.number,
                 "stored": len(listing.entries),
                 "episodes": [entry.episode for entry in listing.entries if entry.episode in chosen],
             }
             for listing in lists
         ],
         "episodes": {
-            entry.episode: _motion(entry, playback)
+            episode: _motion(entry, shown[episode])
             | _words(run, entry, None)
-            | {"byRule": {one.rule: _under_rule(run, entry, one, playback) for one in findings[entry.episode]}}
-            | {"carla": in_carla[entry.episode]}
-            for entry, playback in zip(chosen.values(), shown, strict=True)
+            | {"byFinding": views[episode], "carla": in_carla[episode]}
+            for episode, entry in chosen.items()
         },
     }
 
@@ -68,13 +73,14 @@ def rounded(values: Any, decimals: int = 2) -> Any:
 
 
 def _within_size(lists: list[EpisodeList]) -> dict[int, Entry]:
-    """The first of every listing, then the second of each, and so on while there is room."""
+    """The first of every listing, then the second of each, and so on while there is room. A contrast is always in."""
     chosen, poses = {}, 0
-    for rank in zip_longest(*(listing.entries for listing in lists)):
-        for entry in filter(None, rank):
+    least = 1 + any(listing.finding and listing.finding.contrast for listing in lists)
+    for rank, entries in enumerate(zip_longest(*(listing.entries for listing in lists)), 1):
+        for entry in filter(None, entries):
             chosen[entry.episode] = entry
             poses += entry.record.states[..., 0].size
-        if poses > MOST_POSES:
+        if poses > MOST_POSES and rank >= least:
             break
     return chosen
 
@@ -108,16 +114,21 @@ def _motion(entry: Entry, playback: Playback) -> dict[str, Any]:
     }
 
 
-def _under_rule(run: Run, entry: Entry, finding: Finding, playback: Playback) -> dict[str, Any]:
+def _under_rule(run: Run, entry: Entry, finding: Finding, rule: str, playback: Playback) -> dict[str, Any]:
     """What the page shows in place of the episode's own fields, while it is played as one of this finding."""
-    violation = entry.violation_of(finding.rule)
-    view = _words(run, entry, finding) | {"outcome": violation.account}
+    violation = entry.violation_of(rule)
+    view = _words(run, entry, finding, rule) | {"outcome": violation.account}
     if violation.actor and violation.actor == entry.record.struck[0]:
         return view
     focus, end = violation.actor or playback.focus, rounded(violation.end, 3)
-    view |= {"onset": rounded(violation.onset, 3), "until": end, "opensAt": end, "onsetName": finding.rule}
+    view |= {"onset": rounded(violation.onset, 3), "until": end, "opensAt": end, "onsetName": rule}
     view |= {"focus": focus, "otherSpeed": rounded(playback.speeds[:, focus])}
     return view | {"reaction": "", "braked": None, "ghost": None}
+
+
+def _as_contrast(contrast: Contrast, focus: int, playback: Playback) -> dict[str, Any]:
+    words = {"label": f"Episode {contrast.episode} (passes)", "outcome": "The planner passes this like episode."}
+    return words | {"reaction": contrast.difference, "focus": focus, "otherSpeed": rounded(playback.speeds[:, focus])}
 
 
 def _over_steps(values: Array) -> Any:
@@ -125,17 +136,21 @@ def _over_steps(values: Array) -> Any:
     return rounded(np.append(values, values[-1] if len(values) else np.nan))
 
 
-def _words(run: Run, entry: Entry, finding: Finding | None) -> dict[str, Any]:
+def _words(run: Run, entry: Entry, finding: Finding | None, rule: str | None = None) -> dict[str, Any]:
     label = f"Episode {entry.episode}"
     if entry.verdict != Verdict.NONE:
         label += f", {kmh(entry.judgement['impact_speed'])}"
     elif entry.near_miss and not finding:
         label += f", TTC {entry.judgement['near_miss_ttc']:.2f} s"
+    if finding and finding.example == entry.episode:
+        label += " (simplest)"
+    elif finding and entry.episode not in finding.episodes:
+        label += " (with another cause)" if rule == finding.rule else f" ({rule})"
     failed = f"The planner failed at {entry.record.times[0, -1]:.1f} s."
     return {
-        "label": f"{label} (simplest)" if finding and finding.example == entry.episode else label,
+        "label": label,
         "outcome": failed if entry.fault else describe_contact(entry.judgement),
-        "also": " ".join(each.account for each in entry.violations if not finding or each.rule != finding.rule),
+        "also": " ".join(each.account for each in entry.violations if each.rule != rule),
         "reaction": describe_reaction(entry.judgement),
         "fault": entry.fault,
         "commands": _commands(run, entry, finding),

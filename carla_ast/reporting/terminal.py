@@ -14,8 +14,10 @@ from carla_ast.judging.contact_words import ACQUITTALS
 from carla_ast.masking import mask
 from carla_ast.reporting.wording import (
     SPREAD,
+    behaviour,
     command,
     effort,
+    evidence,
     headline,
     impact,
     metrics_title,
@@ -111,11 +113,13 @@ def _table(*columns: str) -> Table:
 
 
 def _findings(summary: Summary) -> Table:
-    table = _table("", "Rule", "Finding", "Kinds", "Worst impact", "Example")
+    table = _table("", "Rule", "Finding", "Kinds", "Worst impact", "Behaviour")
     table.columns[1].no_wrap = True
     for finding in summary.findings:
-        facts = f"{finding.kinds:,}", impact(finding), finding.naturalness
+        facts = f"{finding.kinds:,}", impact(finding), behaviour(finding)
         table.add_row(str(finding.number), finding.rule, finding.sentence, *facts)
+        if told := evidence(finding):
+            table.add_row("", "", told, style="dim")
     return table
 
 

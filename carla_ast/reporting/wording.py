@@ -15,8 +15,7 @@ SPREAD = ("Mean", "Median", "95th")
 
 def headline(summary: Summary) -> str:
     if summary.outcome == "failures":
-        rules = ", ".join(dict.fromkeys(finding.rule for finding in summary.findings))
-        return f"Failures: {count(len(summary.findings), 'finding')} ({rules})"
+        return f"Failures: {count(len(summary.findings), 'finding')} ({', '.join(summary.broken_rules)})"
     if summary.outcome == "inconclusive":
         return "Inconclusive: this run does not show that the planner keeps the rules"
     if len(summary.violations) == 1:
@@ -36,9 +35,34 @@ def impact(finding: Finding) -> str:
     return kmh(finding.worst_impact_speed) if finding.worst_impact_speed else "-"
 
 
+def behaviour(finding: Finding) -> str:
+    """How natural the adversary's motion is in the finding's failures."""
+    share = finding.ordinary_share
+    if share is None or share in (0, 1):
+        return finding.naturalness
+    return f"{finding.naturalness} ({min(max(share, 0.01), 0.99):.0%} ordinary)"
+
+
+def evidence(finding: Finding) -> str:
+    """What the experiments on its cause showed, and what else that cause breaks."""
+    told = []
+    if finding.causes:
+        cause = finding.causes[0]
+        tests = cause.experiments
+        told.append(f"It did so in {tests.lapses:,} of {count(tests.scenes, 'staged scene')}")
+        if cause.conditions:
+            others = "that did not" if len(cause.conditions) == 1 else "that met all but one"
+            met = "this condition" if len(cause.conditions) == 1 else "these conditions"
+            told[0] += f" that met {met}, and in {tests.control_lapses:,} of {tests.controls:,} {others}"
+    if finding.also_breaks:
+        told.append(f"The same cause breaks {' and '.join(finding.also_breaks)}")
+    return " ".join(f"{each}." for each in told)
+
+
 def effort(summary: Summary) -> str:
     steps, episodes = count(summary.planner_steps, "planner step"), count(summary.episodes, "episode")
-    return f"{steps}, {episodes}, {summary.seconds:,.{int(summary.seconds < 10)}f} s"
+    scenes = f"{count(summary.scenes, 'staged scene')}, " * bool(summary.scenes)
+    return f"{steps}, {episodes}, {scenes}{summary.seconds:,.{int(summary.seconds < 10)}f} s"
 
 
 def number(value: float | str | None) -> str:

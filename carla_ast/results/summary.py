@@ -133,6 +133,14 @@ class Finding(BaseModel):
     def rules(self) -> list[str]:
         return [self.rule, *self.also_breaks]
 
+    @property
+    def failures(self) -> dict[int, str]:
+        """Every stored episode in which it has a part, its own first, with the most harmful rule that is broken."""
+        rules: dict[int, str] = {}
+        for rule, episodes in [(self.rule, self.episodes + self.shared), *self.also_breaks.items()]:
+            rules |= {episode: rule for episode in episodes if episode not in rules}
+        return rules
+
 
 class Fault(BaseModel):
     """Stored episodes in which the planner crashed, hung or answered nonsense, in the same way."""
@@ -157,8 +165,10 @@ class Summary(Tally):
     caveats: list[str] = []  # doubts that the counts do not show, such as what a check had no budget for
 
     @property
-    def broken_rules(self) -> set[str]:
-        return {rule for finding in self.findings for rule in finding.rules}
+    def broken_rules(self) -> list[str]:
+        """Those of the findings, the most harmful first."""
+        named = dict.fromkeys(rule for finding in self.findings for rule in finding.rules)
+        return [rule for rule in dict.fromkeys([*self.violations, *named]) if rule in named]
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -53,7 +53,7 @@ def show_causes(
             examples = group.examples()
             if meter.steps_left > 4 * examples[0].record.steps[0]:
                 results = meter.run(simpler_trials(group, examples[0], rollouts))
-                simpler = [results.entry(row) for row in np.flatnonzero(results.breaks(group.rule))]
+                simpler = [results.entry(row) for row in np.flatnonzero(results.breaks(group.rule)).tolist()]
                 for entry in group.own_among(simpler, investigation.decisive):
                     meter.archive.keep(entry)
                     examples.insert(0, entry)

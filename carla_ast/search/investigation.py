@@ -127,7 +127,7 @@ class Investigation:
 
     def _sort_failures(self) -> None:
         archive, families = self._meter.archive, families_of(self.causes, self.evidence)
-        candidates, labels = archive.candidates(), {}
+        candidates, labels = archive.candidates(), dict[tuple[str, int], int]()
         self.unexplained, self._shown = [], []
         for family in families:
             for cause in family:

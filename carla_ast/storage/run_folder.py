@@ -86,7 +86,9 @@ def load_run(folder: str | Path | Run) -> Run:
     except OSError as error:
         raise InputError(f"Cannot read the run in {folder}: {error.strerror}.") from None
     entries = {entry.episode: entry for entry in _entries(folder, world, episodes, frames)}
-    if missing := {number for finding in summary.findings for number in finding.episodes} - entries.keys():
+    named = {number for finding in summary.findings for number in finding.failures}
+    named |= {finding.contrast.episode for finding in summary.findings if finding.contrast}
+    if missing := named - entries.keys():
         raise InputError(f"The run in {folder} is damaged: {EPISODES_NAME} lacks episode {min(missing)}.")
     return Run(folder, summary, world, entries, policy, settings, settings != summary.settings)
 

@@ -7,6 +7,9 @@ function describe(episode, bodies) {
   byId("also").hidden = !episode.also;
   byId("fault").hidden = !episode.fault;
   byId("now-careful").parentElement.hidden = !episode.ghost;
+  for (const name of ["difference", "fails", "passes"]) byId(name).hidden = !episode.passing;
+  byId("now-passing").parentElement.hidden = !episode.passing;
+  byId("difference").textContent = episode.passing ? `Beside it is a like episode that passes. ${episode.contrast.difference}` : "";
   byId("other-name").textContent = bodies[episode.focus].kind;
   byId("carla").hidden = !episode.carla.length;
   byId("checks").replaceChildren(
@@ -33,7 +36,7 @@ function describe(episode, bodies) {
 async function startPlayer(run) {
   const [button, scrubber, list] = ["play", "scrubber", "episode"].map(byId);
   const radios = [...document.getElementsByName("listing")];
-  const scene = new Scene(byId("scene"), run);
+  const [scene, contrast] = ["scene", "contrast"].map((name) => new Scene(byId(name), run));
   const timeline = new Timeline(byId("signals"), scrub);
   let episode, listed, animation;
   let time = 0;
@@ -43,6 +46,7 @@ async function startPlayer(run) {
     scrubber.value = time;
     scrubber.ariaValueText = byId("clock").textContent = `${time.toFixed(1)} s`;
     scene.draw(time);
+    if (episode.passing) contrast.draw(time);
     timeline.draw(time);
   }
 
@@ -68,7 +72,7 @@ async function startPlayer(run) {
   }
 
   // One episode can break several rules, and each finding shows its own.
-  const viewOf = (number, { rule }) => ({ ...run.episodes[number], ...run.episodes[number].byRule[rule] });
+  const viewOf = (number, { finding }) => ({ ...run.episodes[number], ...run.episodes[number].byFinding[finding] });
 
   function listEpisodes(listing) {
     const options = listing.episodes.map((number) => new Option(viewOf(number, listing).label, number));
@@ -87,9 +91,11 @@ async function startPlayer(run) {
     if (listed !== run.lists[index]) listEpisodes(run.lists[index]);
     list.value = number;
     episode = viewOf(number, listed);
+    episode.passing = episode.contrast && viewOf(episode.contrast.episode, listed);
     describe(episode, run.bodies);
     scrubber.max = endOf(episode).toFixed(2);
     scene.show(episode);
+    if (episode.passing) contrast.show(episode.passing);
     const drawn = timeline.show(episode);
     scrub(episode.opensAt ?? Infinity);
     return drawn;

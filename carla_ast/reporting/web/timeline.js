@@ -9,9 +9,9 @@ const ROWS = [
 ];
 const RSS_STATES = ["safe", "danger, proper", "danger, improper"];
 
-const endOf = ({ times, ghost }) => Math.max(times.at(-1), ghost?.times.at(-1) ?? 0, 0.1);
+const endOf = ({ times, ghost, passing }) => Math.max(...[{ times }, ghost, passing].map((each) => each?.times.at(-1) ?? 0.1), 0.1);
 
-function signalTraces({ times, ghost, speed, otherSpeed, acceleration, asked, ttc, rss }) {
+function signalTraces({ times, ghost, passing, speed, otherSpeed, acceleration, asked, ttc, rss }) {
   const line = (row, x, y, name, style) => ({
     x, y, yaxis: `y${row}`, mode: "lines", line: { color: colour(name), width: 2.5, ...style },
   });
@@ -21,6 +21,8 @@ function signalTraces({ times, ghost, speed, otherSpeed, acceleration, asked, tt
     return line(4, x, x.map(() => height), name, { width: 10 });
   };
   return [
+    line(1, passing?.times ?? [], passing?.speed ?? [], "passing"),
+    line(2, passing?.times ?? [], passing?.acceleration ?? [], "passing", { shape: "hv" }),
     line(1, times, speed, "ego"),
     line(1, ghost?.times ?? [], ghost?.speed ?? [], "careful", { dash: "dash" }),
     line(1, times, otherSpeed, "adversary", { dash: "dot" }),
@@ -85,7 +87,7 @@ class Timeline {
   }
 
   draw(time) {
-    const { times, ghost, speed, otherSpeed, acceleration, asked, ttc, rss } = this.episode;
+    const { times, ghost, passing, speed, otherSpeed, acceleration, asked, ttc, rss } = this.episode;
     const frame = frameAt(times, time);
     const share = time / endOf(this.episode);
     byId("cursor").style.left = `calc(${MARGIN.l}px + ${share} * (100% - ${MARGIN.l + MARGIN.r}px))`;
@@ -93,6 +95,7 @@ class Timeline {
       byId(`now-${name}`).textContent = value === null ? "-" : `${value.toFixed(1)} ${unit}`;
     };
     write("speed", valueAt(times, speed, time), "m/s");
+    write("passing", passing ? valueAt(passing.times, passing.speed, time) : null, "m/s");
     write("careful", ghost && time >= ghost.times[0] ? valueAt(ghost.times, ghost.speed, time) : null, "m/s");
     write("other", valueAt(times, otherSpeed, time), "m/s");
     write("acceleration", acceleration[frame], "m/s²");
