@@ -17,6 +17,7 @@ from carla_ast.judging.rule import Rule, Symptom
 from carla_ast.judging.rulebook import Results, rulebook_of
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
+from carla_ast.surrogate.counterfactuals import SLIGHT
 
 from .elites import Elites, mutate, pick
 from .experience import Experience
@@ -26,7 +27,8 @@ from .tactics import Proposal, Tactic
 _GENERATIONS, _MOST_TARGETS = 5, 3  # each round
 _EAGERNESS = 6.0
 _UNKNOWN_CHANCE = 0.25  # of going after what no cause explains, in a round
-_AGREEMENT_WORTH = 2.0
+_AGREEMENT_WORTH, _ISOLATION_WORTH = 2.0, 2.0
+_CROSS_CHECKED = 48  # of a generation's failures, against other trees
 _FAILS = 10.0  # added to the score of a rollout that fails for the right cause
 
 
@@ -94,19 +96,23 @@ class PursueCauses(Tactic):
         decisive = decisive_frames(
             world, rule, frames.take(broken["margin"][frames.rows] > 0), broken["onset"], broken["end"], swerved
         )
-        rivals = [one for one in self.known.investigation.causes if one.failures and one is not cause]
-        matches = [decisive.matches([one]) for one in rivals if one.symptom in rule.symptoms]
+        failing = [one for one in self.known.investigation.causes if one.failures and one.symptom in rule.symptoms]
+        rivals = [one for one in failing if one is not cause]
+        matches = [decisive.matches([one]) for one in rivals]
         own = decisive.matches([cause]) if cause else ~np.logical_or.reduce([decisive.early, *matches])
         lead = leads(shares_of(decisive, count, [own, *matches]))[:, 0]
         scores = np.minimum(fitness, 0.0) + (self._nearness(cause, frames, count) if cause else 0.0) + lead
         rows = np.flatnonzero((fitness > 0) & (lead > 0.6))
         scores[rows] = (_FAILS + 2 * lead + fitness - episodes.steps / world.horizon)[rows]
-        if len(rows):
+        fixes, isolates = self.known.investigation.fixes, name == COLLISION and matches
+        if cause and isolates:
+            scores[rows] += _ISOLATION_WORTH / (1 + fixes.help_from(rivals, [cause], frames, count)[rows] / SLIGHT)
+        if len(rows := rows[np.argsort(-scores[rows], kind="stable")][:_CROSS_CHECKED]):
             trials = self.space.trials(genes[rows], episodes.steps[rows] + self.slack)
             scores[rows] += _AGREEMENT_WORTH * self._agreement(rule, trials, wary=bool(cause))
-            if cause and name == COLLISION and matches:
-                fixes, others = self.known.investigation.fixes, [[one] for one in rivals]
-                scores[rows] += ~fixes.taken_over(self.rollouts, replace(trials, horizons=None), [cause], others)
+            if cause and isolates:
+                doubts = fixes.after_fix(self.rollouts, replace(trials, horizons=None), [cause], rivals)
+                scores[rows] += _ISOLATION_WORTH / (1 + doubts / SLIGHT)
         return episodes.steps, cells, scores
 
     def _agreement(self, rule: Rule, trials: Trials, wary: bool) -> Array:

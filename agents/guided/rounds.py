@@ -27,7 +27,7 @@ _FORGETTING = 0.8  # each round
 # By the steps spent so far. Rounds start small, to learn early, and grow so that the search's own time grows far slower
 # than the budget. Scenes come first, since they find a cause for a fraction of what an episode costs.
 _SPENT = (0, 600, 3000, 30_000, 300_000, 1_500_000)
-_ROUND_STEPS = (130, 170, 400, 1700, 9000, 50_000)
+_ROUND_STEPS = (130, 170, 500, 2800, 12_000, 50_000)
 _STAGED_SHARES = (0.8, 0.5, 0.3, 0.2, 0.04, 0.01)
 _PURSUIT_SHARE = 0.15  # of a round, for each cause that is pursued in it
 _PROOF_SHARE, _PROOF_PATIENCE = 0.7, 3

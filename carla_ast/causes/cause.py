@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.vocabulary import BINS, SCALES, WORDS
+from carla_ast.causes.vocabulary import BINS, SCALES, STRIDES, WORDS
 from carla_ast.judging.rule import Symptom
 from carla_ast.results.summary import Condition, Experiments
 from carla_ast.state import Array
@@ -38,7 +38,7 @@ class Span(NamedTuple):
     def distance(self, bins: Array) -> Array:
         """In bins; 0 within it."""
         own = bins[:, self.word].astype(np.int16)
-        return np.maximum(np.maximum(self.low - own, own - self.high + 1), 0)
+        return np.maximum(np.maximum(self.low - own, own - self.high + 1), 0) * STRIDES[self.word]
 
 
 Region = tuple[Span, ...]  # sorted, with one span at most for each feature

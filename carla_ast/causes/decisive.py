@@ -72,10 +72,14 @@ def decisive_frames(world: World, rule: Rule, frames: Frames, onsets: Array, end
             last = np.flatnonzero(np.diff(rows, append=-1))
             strayed = np.zeros(count, bool)
             strayed[rows[last]] = (own["clearance"] + own["aside"] - np.abs(own["offset"]))[last] > _OFF_ITS_PATH
-            steers &= swerved[rows] | (strayed[rows] & (own["aim"] * own["lane_offset"] > 0))
+            # A planner may rightly steer away from someone. That is its fault only if it braked as it should.
+            toward = steers & (own["aim"] * own["lane_offset"] > 0) & (own["clearance"] > 0)
+            unbraked = np.bincount(rows, weights * ~early, count)
+            blamed = swerved & ((np.bincount(rows, toward, count) > 0) | (unbraked == 0))
+            steers = (steers & blamed[rows]) | (toward & strayed[rows])
             starts = np.bincount(rows, steers, count)
-            lost = np.where(swerved, 1.0, _STEERING_PART * np.bincount(rows, weights * ~early, count) + 1e-3)
-            weights[swerved[rows]] = 0.0
+            lost = np.where(blamed, 1.0, _STEERING_PART * unbraked + 1e-3)
+            weights[blamed[rows]] = 0.0
             weights[steers] = (lost / np.maximum(starts, 1))[rows[steers]]
             symptoms[steers], early[steers] = 1 << Symptom.STEERING, False
     lines = np.flatnonzero(weights > 0)

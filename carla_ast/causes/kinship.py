@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from carla_ast.causes.attribution import Family
-from carla_ast.causes.cause import Cause, Span, distance
+from carla_ast.causes.cause import Cause, Span, distance, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.vocabulary import BINS, COARSE, WORDS
 from carla_ast.judging.rule import Symptom
@@ -23,13 +23,19 @@ def families_of(causes: Sequence[Cause], evidence: Mapping[Symptom, Evidence]) -
         lapses[cause] = bins[(weights > 0) & cause.holds(bins)]
     families: list[Family] = []
     for cause in sorted(causes, key=lambda each: (each.symptom, -len(lapses[each]))):
-        if kin := next(
-            (family for family in families if any(_is_kin(cause, lapses[cause], one) for one in family)), None
-        ):
+        alike = [family for family in families if _have_one_symptom(cause, family[0])]
+        # Lapses that a larger cause covers would be near it whatever their own cause is.
+        own = lapses[cause][~within_any([one.region for family in alike for one in family], lapses[cause])]
+        own = own if len(own) else lapses[cause]
+        if kin := next((family for family in alike if any(_is_kin(cause, own, one) for one in family)), None):
             kin.append(cause)
         else:
             families.append([cause])
     return families
+
+
+def _have_one_symptom(cause: Cause, other: Cause) -> bool:
+    return cause.symptom == other.symptom or {cause.symptom, other.symptom} == _BRAKING
 
 
 def is_time_window(cause: Cause) -> bool:
@@ -38,8 +44,6 @@ def is_time_window(cause: Cause) -> bool:
 
 def _is_kin(cause: Cause, lapses: Array, head: Cause) -> bool:
     if not head.region or not len(lapses):
-        return False
-    if cause.symptom != head.symptom and {cause.symptom, head.symptom} != _BRAKING:
         return False
     if is_time_window(cause) and is_time_window(head):
         return True

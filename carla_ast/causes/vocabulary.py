@@ -93,6 +93,8 @@ SCALES = {
     "ego_stood": _scale(_SECONDS, above=1),
 }
 WORDS = tuple(SCALES)
+_COUNTS = ("actor", "nearer", "nearer_along", "nearer_across", "others", "entries")
+STRIDES = [COARSE if word in _COUNTS else 1 for word in WORDS]  # how far apart two neighbouring bins are
 HANDICAPS = np.array([(scale.above, scale.below) for scale in SCALES.values()])
 
 _COLUMNS = np.array([column(word) for word in WORDS])

@@ -22,10 +22,10 @@ from carla_ast.support.compiled import kernel
 # What it is worth to look for a new cause of each symptom.
 STAKES = dict.fromkeys(Symptom, 0.12) | {Symptom.NO_BRAKING: 1.0, Symptom.WEAK_BRAKING: 0.4, Symptom.STEERING: 0.15}
 _UNPROVEN, _FAILING, _SUSPECT, _LEAD = 30.0, 5.0, 5.0, 3.0  # the worth of testing a cause, or of following a lapse
-_BORDER = 0.2
+_BORDER, _HINT = 0.2, 1.5
 _MOST_LEADS, _NEAR, _FOLLOWED = 2, 0.13, 8  # a share of the greatest distance; scenes near a lapse
 _COMBINATION_WORTH = 0.2  # against one feature by itself: most bugs have one condition
-_TABLE = 2**20
+_TABLE = 2**17
 _BOUND_WORTH, _BOUND_REACH = 0.3, 8  # of a frame at a bound, against one that is new in all else; bins
 _SCENE_WORTH, _SCENES_WANTED = 0.5, 5.0  # of any further scene in a zone; how many make that a quarter
 
@@ -54,6 +54,8 @@ class Questions:
         self._overhead, self._scouted = overhead, scouted
         self._causes = {symptom: [one for one in causes if one.symptom == symptom] for symptom in Symptom}
         self._hiding = {symptom: hiding(symptom, causes) for symptom in Symptom}
+        # Where a planner does not yield or slow down, it may have overlooked someone altogether.
+        self._hints = self._causes[Symptom.NO_YIELDING] + self._causes[Symptom.NO_SLOWING]
         self._leads = {symptom: self._leads_in(evidence[symptom]) for symptom in Symptom}
         self._counts, self._marks = np.zeros(_TABLE, np.float32), np.zeros(_TABLE, np.int32)
         self._visit = np.zeros(1, np.int64)
@@ -100,6 +102,8 @@ class Questions:
             yield _Zone(symptom, STAKES[symptom], many, [], scouts=True), holding == 0
         for lead in self._leads[symptom]:
             yield _Zone(symptom, _LEAD * STAKES[symptom], few, []), (holding == 0) & _is_near(lead, bins)
+        for hint in self._hints if symptom == Symptom.NO_BRAKING and symptom in self._scouted else ():
+            yield _Zone(symptom, _HINT, few, []), (holding == 0) & hint.holds(bins)
         for cause in causes:
             if not (worth := self._worth_of(cause)):
                 continue

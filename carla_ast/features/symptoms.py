@@ -38,6 +38,13 @@ def route_steering(stage: Stage, ego: Array) -> float:
 
 
 @kernel
+def _has_strayed(own: Record) -> bool:
+    """Whether the actor is in the ego's way only because the ego has left its route."""
+    on_route = own.least_clearance + own.aside - abs(own.offset)
+    return own.ego_offset * own.lane_offset > 0.0 and abs(own.ego_offset) > _ON_ROUTE and on_route > _ON_ROUTE
+
+
+@kernel
 def describe_answer(
     stage: Stage, layout: Layout, episodes: Episodes, row: int, step: int, past: Record, own: Record, scratch: Array
 ) -> None:
@@ -57,7 +64,7 @@ def describe_answer(
     brakes = own.answer <= (-_FIRM if slowing else BRAKING) and change < _RAMP and own.hazards == own.hazard
     hard = HARD * careful_driver(stage, episodes.seeds[row]).brake
     own.doubtful = own.crowded or (own.hazard and -own.answer < min(_FIRM, _ADEQUATE * own.needed_braking))
-    if own.hazard:
+    if own.hazard and not _has_strayed(own):
         _answer_to_hazard(hard, change, brakes, own)
     if stage.bodies[int(own.actor)].vulnerable and 0.0 < own.gap < 3.0 * own.ego_speed:
         _answer_to_person(layout, frame, change, brakes, own)

@@ -20,7 +20,7 @@ from carla_ast.results.summary import Contrast, EstablishedCause, Finding
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array
 from carla_ast.support.units import KMH
-from carla_ast.surrogate.counterfactuals import Counterfactuals
+from carla_ast.surrogate.counterfactuals import SLIGHT, Counterfactuals
 
 _CLEAR_MARGIN = 0.5  # an example should not be a close call
 _FIGURES_WORTH = 3.0
@@ -145,9 +145,10 @@ def _by_cause(
     owners, groups = np.where(found.owners == UNEXPLAINED, found.nearest, found.owners), []
     for index, family in enumerate(found.families):
         members, shared = chosen(owners == index), chosen((owners == SHARED) & found.parts[:, index])
-        gone = fixes.removes(rule, family, found.families, members)
-        if (gone & (found.shares[owners == index, index] > 0)).any():
-            members, shared = list(compress(members, gone)), [*shared, *compress(members, ~gone)]
+        doubts = fixes.doubts(rule, family, found.families, members)
+        least = doubts[found.shares[owners == index, index] > 0].min()
+        own = doubts < least + SLIGHT
+        members, shared = list(compress(members, own)), [*shared, *compress(members, ~own)]
         typical = {
             entry.episode for entry in chosen(found.shares[:, index] - found.shares.sum(axis=1) / 2 >= _TYPICAL / 2)
         }

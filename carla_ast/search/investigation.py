@@ -24,7 +24,7 @@ from carla_ast.results.summary import Finding
 from carla_ast.search.meter import Meter
 from carla_ast.state import Array
 from carla_ast.support.noise import lots
-from carla_ast.surrogate.counterfactuals import Counterfactuals
+from carla_ast.surrogate.counterfactuals import SLIGHT, Counterfactuals
 from carla_ast.surrogate.model import Model
 
 _STAGED_CLAIM, _FAILURE_CLAIM = 4.0, 8.0  # to a place in the evidence, against an ordinary episode's
@@ -144,7 +144,7 @@ class Investigation:
                 if owner == UNEXPLAINED:
                     self.unexplained += members
                 else:
-                    alone = self.fixes.removes(name, found.families[owner], found.families, members)
+                    alone = self.fixes.doubts(name, found.families[owner], found.families, members) < SLIGHT
                     found.families[owner][0].failures[name] = int(alone.sum())
                     labels |= {
                         (name, one.episode): owner + len(own)
