@@ -17,7 +17,7 @@ _ON_BRAKING = (Symptom.NO_BRAKING, Symptom.WEAK_BRAKING, Symptom.NO_YIELDING, Sy
 _CAPACITY = 5000
 _MOST_OF_A_SORT = 6  # lapses from one episode, and as many other answers
 _UNSTAGED_WEIGHT = 0.6  # in a whole episode, much goes together that has nothing to do with the cause
-_DOUBTFUL_WEIGHT = 0.08  # of braking that may have been for someone else, or was too gentle to be for a hazard
+_DOUBTFUL_WEIGHTS = (0.01, 0.08)  # of braking that was too gentle to be for a hazard, or may have been for another
 _NEW_FAILURE_WEIGHT = 1.3  # so that a single one that no cause explains suggests a cause
 _LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 4, 2, 0.8
 
@@ -84,7 +84,7 @@ class Evidence:
                 claim, news = claim / np.where(explained, 1 + cause.failures.total() / 4, 1), news & ~explained
             weights *= np.select([staged, news], [1.0, _NEW_FAILURE_WEIGHT], _UNSTAGED_WEIGHT)
             if sign < 0 and self.symptom in _ON_BRAKING:
-                weights *= np.where(features["doubtful"] > 0, _DOUBTFUL_WEIGHT, 1.0)
+                weights *= np.select([features["too_gentle"] > 0, features["crowded"] > 0], _DOUBTFUL_WEIGHTS, 1.0)
             self._sample.add(claim, bins, sign * weights, numbers[rows])
 
 

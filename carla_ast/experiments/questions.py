@@ -22,9 +22,13 @@ from carla_ast.support.compiled import kernel
 # What it is worth to look for a new cause of each symptom.
 STAKES = dict.fromkeys(Symptom, 0.12) | {Symptom.NO_BRAKING: 1.0, Symptom.WEAK_BRAKING: 0.4, Symptom.STEERING: 0.15}
 _UNPROVEN, _FAILING, _SUSPECT, _LEAD = 30.0, 5.0, 5.0, 3.0  # the worth of testing a cause, or of following a lapse
+_AMPLE = 60  # scenes within a cause, which halve the worth of further ones
 _BORDER, _HINT = 0.2, 1.5
 _MOST_LEADS, _NEAR, _FOLLOWED = 2, 0.13, 8  # a share of the greatest distance; scenes near a lapse
 _COMBINATION_WORTH = 0.2  # against one feature by itself: most bugs have one condition
+_PAST_WORTH = 4.0  # of a feature of the past, which only a long scene can vary
+_FIRST_OF_THE_PAST = WORDS.index("age")
+_FRAME_STRIDE = 3  # late in a scene, where neighbouring frames are much alike
 _TABLE = 2**17
 _BOUND_WORTH, _BOUND_REACH = 0.3, 8  # of a frame at a bound, against one that is new in all else; bins
 _SCENE_WORTH, _SCENES_WANTED = 0.5, 5.0  # of any further scene in a zone; how many make that a quarter
@@ -76,7 +80,8 @@ class Questions:
         `usable` is how many steps of each may be played. It stops at `most` rows, or before they pass `steps`.
         """
         told = frames.features["tests"].astype(np.int64)
-        kept = np.flatnonzero((told > 0) & (frames.steps < usable[frames.rows]))
+        sampled = (frames.steps < 2 * _FRAME_STRIDE) | (frames.steps % _FRAME_STRIDE == 0)
+        kept = np.flatnonzero((told > 0) & sampled & (frames.steps < usable[frames.rows]))
         frames, told = frames.take(kept), told[kept]
         bins, found = bins_of(frames.features), []
         for symptom in Symptom:
@@ -118,9 +123,10 @@ class Questions:
     def _worth_of(self, cause: Cause) -> float:
         if cause.borders:
             return _BORDER
+        settled = 1 + (cause.experiments.scenes / _AMPLE) ** 2 if cause.experiments else 1
         if cause.failures:
-            return _FAILING if cause.experiments else _UNPROVEN
-        return (cause.symptom in self._scouted) * _SUSPECT * STAKES[cause.symptom] / (1 + cause.pursuits)
+            return _FAILING / settled if cause.experiments else _UNPROVEN
+        return (cause.symptom in self._scouted) * _SUSPECT * STAKES[cause.symptom] / (1 + cause.pursuits) / settled
 
     def _leads_in(self, evidence: Evidence) -> list[Array]:
         """Lapses that no cause explains, and that few scenes have come near."""
@@ -179,6 +185,7 @@ def _novelty(
         if index >= 0:
             words, worth, patience = combinations[index], 1.0 / bins.shape[0], 1.0
             worth *= 1.0 if index < bins.shape[0] else _COMBINATION_WORTH
+            worth *= _PAST_WORTH if own.scouts and words[0] >= _FIRST_OF_THE_PAST else 1.0
             cell = ((bins[words[0]] // COARSE) * 43 + bins[words[1]] // COARSE) * 43 + bins[words[2]] // COARSE
         elif index == -7:
             cell, worth, patience = 0, _SCENE_WORTH * (not own.scouts), _SCENES_WANTED

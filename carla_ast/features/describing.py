@@ -5,7 +5,7 @@ import math
 from carla_ast.actors.geometry import clip, extents, is_visible, norm, speed
 from carla_ast.episodes import Episodes
 from carla_ast.features.table import FAR, LONG_AGO, NOT_NOW
-from carla_ast.judging.careful_driver import careful_driver
+from carla_ast.judging.careful_driver import STOPPED, careful_driver
 from carla_ast.judging.hazard import HAZARD_MARGIN, LOOK_AHEAD, is_hazard, relation
 from carla_ast.judging.judge import BRAKING
 from carla_ast.scenario.layout import Layout, off_carriageway, off_crosswalk
@@ -171,7 +171,7 @@ def _describe_ego(stage: Stage, episodes: Episodes, row: int, step: int, past: R
         past.braked += period * (command <= BRAKING)
         if command <= BRAKING:
             past.braking_for = period + past.braking_for * (past.last_command <= BRAKING)
-        past.ego_stood += period * (own.ego_speed < STILL)
+        past.ego_stood += period * (own.ego_speed < STOPPED)
         past.last_command = command
     own.since_braking, own.since_release, own.braked = past.since_braking, past.since_release, past.braked
     own.ego_stood, own.last_command, own.time = past.ego_stood, past.last_command, step * period

@@ -63,7 +63,7 @@ def describe_answer(
     slowing = own.crowded or own.ego_speed > min(road.lawful_speed + 0.05, 0.9 * road.easy_speed)
     brakes = own.answer <= (-_FIRM if slowing else BRAKING) and change < _RAMP and own.hazards == own.hazard
     hard = HARD * careful_driver(stage, episodes.seeds[row]).brake
-    own.doubtful = own.crowded or (own.hazard and -own.answer < min(_FIRM, _ADEQUATE * own.needed_braking))
+    own.too_gentle = own.hazard and -own.answer < min(_FIRM, _ADEQUATE * own.needed_braking)
     if own.hazard and not _has_strayed(own):
         _answer_to_hazard(hard, change, brakes, own)
     if stage.bodies[int(own.actor)].vulnerable and 0.0 < own.gap < 3.0 * own.ego_speed:

@@ -82,7 +82,7 @@ ANSWER = (
     "answer",  # the acceleration that the planner asked for, within the car's limits
     "steering",  # and its steering beyond what would keep the ego on its route
     "aim",  # the offset from the route for which that steers
-    "doubtful",  # 1 if its braking, if any, may not be for the danger from this actor
+    "too_gentle",  # 1 if its braking, if any, is far too little for the danger from this actor
     "tests",  # a bit for each Symptom that this answer tells of
     "lapses",  # for each that the answer shows
     "heeds",  # and for each that it is clearly free of

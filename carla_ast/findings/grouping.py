@@ -20,7 +20,7 @@ from carla_ast.results.summary import Contrast, EstablishedCause, Finding
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array
 from carla_ast.support.units import KMH
-from carla_ast.surrogate.counterfactuals import SLIGHT, Counterfactuals
+from carla_ast.surrogate.counterfactuals import SLIGHT, Counterfactuals, surest
 
 _CLEAR_MARGIN = 0.5  # an example should not be a close call
 _FIGURES_WORTH = 3.0
@@ -49,7 +49,9 @@ class FailureGroup:
     @property
     def worst_impact_speed(self) -> float:
         """0 for a rule that is broken without a contact."""
-        struck = [one for one in self.members if 0 < one.violation_of(self.rule).actor == one.record.struck[0]]
+        struck = [
+            one for one in self.members + self.shared if 0 < one.violation_of(self.rule).actor == one.record.struck[0]
+        ]
         return max((entry.judgement["impact_speed"] for entry in struck), default=0.0)
 
     def examples(self) -> list[Entry]:
@@ -83,7 +85,7 @@ class FailureGroup:
             number=number,
             rule=self.rule,
             sentence=self.sentence,
-            kinds=len({entry.violation_of(self.rule).cell for entry in self.members}),
+            kinds=len({entry.violation_of(self.rule).cell for entry in self.members + self.shared}),
             episodes=episodes,
             example=(pair.example if pair else self.examples()[0]).episode,
             worst_impact_speed=self.worst_impact_speed,
@@ -143,12 +145,15 @@ def _by_cause(
 
     world, found = rulebook.world, attribute(decisive.of(rule, failures), len(failures), families)
     owners, groups = np.where(found.owners == UNEXPLAINED, found.nearest, found.owners), []
+    taken = np.zeros(len(failures), bool)
     for index, family in enumerate(found.families):
-        members, shared = chosen(owners == index), chosen((owners == SHARED) & found.parts[:, index])
-        doubts = fixes.doubts(rule, family, found.families, members)
-        least = doubts[found.shares[owners == index, index] > 0].min()
-        own = doubts < least + SLIGHT
-        members, shared = list(compress(members, own)), [*shared, *compress(members, ~own)]
+        # Where two causes hold at once, a failure may still be down to one of them.
+        shares = found.shares[:, index]
+        rows = np.flatnonzero((owners == index) & (shares > 0) | (owners == SHARED) & (shares >= _TYPICAL) & ~taken)
+        doubts = fixes.doubts(rule, family, found.families, [failures[row] for row in rows])
+        own = (owners == index) & (shares == 0) & (len(found.families) == 1)
+        own[rows[surest(doubts + SLIGHT * (owners[rows] == SHARED))]] = True
+        members, shared, taken = chosen(own), chosen((found.parts[:, index] | (owners == index)) & ~own), taken | own
         typical = {
             entry.episode for entry in chosen(found.shares[:, index] - found.shares.sum(axis=1) / 2 >= _TYPICAL / 2)
         }

@@ -137,6 +137,7 @@ class Investigation:
                 continue
             own = [family for family in families if family[0].symptom in rule.symptoms]
             found = attribute(self.decisive.of(name, failures), len(failures), own)
+            labels |= {(name, failures[row].episode): SHARED for row in np.flatnonzero(found.owners == SHARED)}
             for owner in set(found.owners.tolist()) - {SHARED}:
                 members = [failures[row] for row in np.flatnonzero(found.owners == owner)]
                 labels |= {(name, entry.episode): owner for entry in members}
@@ -144,7 +145,7 @@ class Investigation:
                 if owner == UNEXPLAINED:
                     self.unexplained += members
                 else:
-                    alone = self.fixes.doubts(name, found.families[owner], found.families, members) < SLIGHT
+                    alone = self.fixes.doubts(name, found.families[owner], found.families, members) < 2 * SLIGHT
                     found.families[owner][0].failures[name] = int(alone.sum())
                     labels |= {
                         (name, one.episode): owner + len(own)

@@ -20,12 +20,16 @@ from carla_ast.state import Array
 from carla_ast.surrogate.model import Model
 from carla_ast.surrogate.rollouts import Rollouts
 
-SLIGHT, TAKEN_OVER = 0.25, 10.0  # of doubt
+SLIGHT, GRAVE = 0.25, 20.0  # of doubt
+_HELP_WEIGHT = 5.0
 _IN_SIGHT = 3.5  # s of slack, within which a planner may well answer a hazard
 
 
 class Counterfactuals:
-    """Doubt counts the seconds for which other causes hold when it matters, and TAKEN_OVER if they make a collision."""
+    """Doubt counts the seconds for which other causes hold when it matters.
+
+    It is GRAVE if they would still make a collision after a fix, and twice that if this one may have needed them.
+    """
 
     def __init__(self, rulebook: Rulebook, model: Model) -> None:
         self._world, self._rule, self._model = rulebook.world, rulebook.rules.get(COLLISION), model
@@ -42,7 +46,8 @@ class Counterfactuals:
         episodes = Episodes.join([entry.record for entry in failures])
         chunks = replay_trials(self._world, episodes).in_chunks(self._rollouts.capacity)
         after = np.concatenate([self.after_fix(self._rollouts, chunk, family, others) for chunk in chunks])
-        return self.help_from(others, family, describe(self._world, episodes), len(failures)) + after
+        helped = self.help_from(others, family, describe(self._world, episodes), len(failures))
+        return after + np.where(helped < SLIGHT, _HELP_WEIGHT * helped, 2 * GRAVE)
 
     def help_from(self, others: Sequence[Cause], family: Family, frames: Frames, count: int) -> Array:
         """[count]: for how long the planner, without those other causes, might have answered differently."""
@@ -63,7 +68,13 @@ class Counterfactuals:
         theirs = _holding(others, frames, bins_of(frames.features))
         seconds = np.bincount(frames.rows, theirs, len(trials)) * self._world.scenario.step
         collides = self._rule.fitness(self._world, episodes, judge(self._world, episodes))[1] > 0
-        return seconds + TAKEN_OVER * (collides & (seconds > 0))
+        return seconds + GRAVE * (collides & (seconds > 0))
+
+
+def surest(doubts: Array) -> Array:
+    """bool: the better half at least of those whose doubt is least grave."""
+    alike = doubts[doubts // GRAVE == doubts.min() // GRAVE]
+    return doubts <= max(doubts.min() + SLIGHT, float(np.median(alike)))
 
 
 def _holding(causes: Sequence[Cause], frames: Frames, bins: Array) -> Array:
