@@ -125,7 +125,7 @@ class Distillation:
         known.model.settle()
 
         def fit(rng: np.random.Generator) -> Partner:
-            return Partner(Rollouts(self._world), known.model.fit(known.regions(), WITH_HISTORY, rng).tree(), rng)
+            return Partner(Rollouts(self._world), known.model.fit(known.modelled(), WITH_HISTORY, rng).tree(), rng)
 
         return side_by_side(fit, self._rng.spawn(_PARTNERS))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from carla_ast.causes.attribution import leads, shares_of
-from carla_ast.causes.cause import Cause, distance
+from carla_ast.causes.cause import Cause, distance, within_any
 from carla_ast.causes.decisive import decisive_frames
 from carla_ast.causes.vocabulary import COARSE, bins_of
 from carla_ast.entries import COLLISION, NO_KIND
@@ -17,7 +17,7 @@ from carla_ast.judging.rule import Rule, Symptom
 from carla_ast.judging.rulebook import Results, rulebook_of
 from carla_ast.simulation.trials import Trials
 from carla_ast.state import Array
-from carla_ast.surrogate.counterfactuals import SLIGHT
+from carla_ast.surrogate.tree import Tree
 
 from .elites import Elites, mutate, pick
 from .experience import Experience
@@ -27,7 +27,8 @@ from .tactics import Proposal, Tactic
 _GENERATIONS, _MOST_TARGETS = 5, 3  # each round
 _EAGERNESS = 6.0
 _UNKNOWN_CHANCE = 0.25  # of going after what no cause explains, in a round
-_AGREEMENT_WORTH, _ISOLATION_WORTH = 2.0, 2.0
+_AGREEMENT_WORTH, _FIX_WORTH = 2.0, 1.5
+_IN_SIGHT, _SLIGHT_HELP = 4.0, 0.2  # s of slack, within which a planner may well answer someone; s
 _CROSS_CHECKED = 48  # of a generation's failures, against other trees
 _FAILS = 10.0  # added to the score of a rollout that fails for the right cause
 
@@ -104,26 +105,34 @@ class PursueCauses(Tactic):
         scores = np.minimum(fitness, 0.0) + (self._nearness(cause, frames, count) if cause else 0.0) + lead
         rows = np.flatnonzero((fitness > 0) & (lead > 0.6))
         scores[rows] = (_FAILS + 2 * lead + fitness - episodes.steps / world.horizon)[rows]
-        fixes, isolates = self.known.investigation.fixes, name == COLLISION and matches
-        if cause and isolates:
-            scores[rows] += _ISOLATION_WORTH / (1 + fixes.help_from(rivals, [cause], frames, count)[rows] / SLIGHT)
+        if cause and rivals and name == COLLISION:
+            scores[rows] += _FIX_WORTH / (1 + self._help(rivals, cause, frames, rows)[rows] / _SLIGHT_HELP)
         if len(rows := rows[np.argsort(-scores[rows], kind="stable")][:_CROSS_CHECKED]):
+            # A search against one tree alone finds its errors.
             trials = self.space.trials(genes[rows], episodes.steps[rows] + self.slack)
-            scores[rows] += _AGREEMENT_WORTH * self._agreement(rule, trials, wary=bool(cause))
-            if cause and isolates:
-                doubts = fixes.after_fix(self.rollouts, replace(trials, horizons=None), [cause], rivals)
-                scores[rows] += _ISOLATION_WORTH / (1 + doubts / SLIGHT)
+            surrogate, others = self.known.investigation.model.surrogate, self.known.trees[-2:-1]
+            if cause and surrogate:
+                others.append(surrogate.tree(fixed=rivals, wary=True))
+                if name == COLLISION and rivals:
+                    mended = self._failing(rule, replace(trials, horizons=None), surrogate.tree(fixed=[cause]))
+                    scores[rows] += _FIX_WORTH * (mended < 1)
+            scores[rows] += _AGREEMENT_WORTH * sum(self._failing(rule, trials, tree) for tree in others)
         return episodes.steps, cells, scores
 
-    def _agreement(self, rule: Rule, trials: Trials, wary: bool) -> Array:
-        """How surely they fail against other trees too. A search against one tree alone finds its errors."""
-        world, surrogate = self.space.world, self.known.investigation.model.surrogate
-        trees = self.known.trees[-2:-1] + ([surrogate.tree(wary=True)] if wary and surrogate else [])
-        votes = np.zeros(len(trials))
-        for tree in trees:
-            episodes = self.rollouts.play(trials, tree)
-            votes += np.exp(np.minimum(rule.fitness(world, episodes, judge(world, episodes))[1] - 1, 0.0))
-        return votes
+    def _help(self, rivals: list[Cause], cause: Cause, frames: Frames, rows: Array) -> Array:
+        """By rollout, for these rows: the seconds in which only other causes hold while the actor deserves heed."""
+        own = frames.features
+        near = (own["age_wide"] >= 0) & (own["slack"] < _IN_SIGHT) | frames.marked("lapses", Symptom.STEERING)
+        frames = frames.take(near & np.isin(frames.rows, rows))
+        bins = bins_of(frames.features)
+        theirs = within_any([one.region for one in rivals], bins) & ~cause.holds(bins)
+        return np.bincount(frames.rows, theirs, self.batch) * self.space.world.scenario.step
+
+    def _failing(self, rule: Rule, trials: Trials, tree: Tree) -> Array:
+        """1 for a trial that breaks the rule against this tree, and less the further it is from that."""
+        world, episodes = self.space.world, self.rollouts.play(trials, tree)
+        fitness = rule.fitness(world, episodes, judge(world, episodes))[1]
+        return np.where(fitness > 0, 1.0, np.exp(np.minimum(fitness, 0.0) - 1))
 
     def _nearness(self, cause: Cause, frames: Frames, count: int) -> Array:
         """How near each rollout came to the cause where its symptom would show, and for how long it held there."""

@@ -28,8 +28,7 @@ _FORGETTING = 0.8  # each round
 # than the budget. Scenes come first, since they find a cause for a fraction of what an episode costs.
 _SPENT = (0, 600, 3000, 30_000, 300_000, 1_500_000)
 _ROUND_STEPS = (130, 170, 500, 2800, 12_000, 50_000)
-_STAGED_SHARES = (0.8, 0.5, 0.3, 0.2, 0.04, 0.01)
-_STAGED_SHARES_WITH_SEVERAL = (0.8, 0.5, 0.5, 0.4, 0.08, 0.02)  # a planner with two bugs is likely to have more
+_STAGED_SHARES = (0.8, 0.5, 0.3, 0.22, 0.04, 0.01)
 _PURSUIT_SHARE = 0.15  # of a round, for each cause that is pursued in it
 _PROOF_SHARE, _PROOF_PATIENCE = 0.7, 3
 _USUAL_EPISODE = 0.55  # of the scenario's duration
@@ -63,8 +62,6 @@ class Rounds:
             steps = meter.steps_left if meter.steps_left < 1.5 * steps else steps
             known.update()
             share = max(float(np.interp(spent, _SPENT, _STAGED_SHARES)), self._share_for_proof())
-            if sum(any(cause.failures for cause in family) for family in known.established) > 1:
-                share = max(share, float(np.interp(spent, _SPENT, _STAGED_SHARES_WITH_SEVERAL)))
             staged = min(steps * share, self._spare_steps())
             known.refit_model()
             self._play_round(steps * self._steps_a_call, staged * self._steps_a_call * self._options.experiments)

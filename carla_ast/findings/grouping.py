@@ -20,11 +20,12 @@ from carla_ast.results.summary import Contrast, EstablishedCause, Finding
 from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array
 from carla_ast.support.units import KMH
-from carla_ast.surrogate.counterfactuals import SLIGHT, Counterfactuals, surest
+from carla_ast.surrogate.counterfactuals import Counterfactuals
 
 _CLEAR_MARGIN = 0.5  # an example should not be a close call
 _FIGURES_WORTH = 3.0
 _TYPICAL = 0.8  # the share of an example's decisive frames in which its cause holds
+_SHARED_DOUBT = 0.3  # just less than that from one surrogate of three
 _SAME_CAUSE, _NEARLY_ALL = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
 
 
@@ -145,14 +146,15 @@ def _by_cause(
 
     world, found = rulebook.world, attribute(decisive.of(rule, failures), len(failures), families)
     owners, groups = np.where(found.owners == UNEXPLAINED, found.nearest, found.owners), []
-    taken = np.zeros(len(failures), bool)
+    causes, taken = [cause for family in found.families for cause in family], np.zeros(len(failures), bool)
+    panel = fixes.panel(causes) if rule == COLLISION and len(found.families) > 1 else []
     for index, family in enumerate(found.families):
-        # Where two causes hold at once, a failure may still be down to one of them.
-        shares = found.shares[:, index]
-        rows = np.flatnonzero((owners == index) & (shares > 0) | (owners == SHARED) & (shares >= _TYPICAL) & ~taken)
-        doubts = fixes.doubts(rule, family, found.families, [failures[row] for row in rows])
-        own = (owners == index) & (shares == 0) & (len(found.families) == 1)
-        own[rows[surest(doubts + SLIGHT * (owners[rows] == SHARED))]] = True
+        own = owners == index
+        if panel:  # its own are those that a fix would most surely remove, even if another cause holds in them too
+            rows = np.flatnonzero(own | (owners == SHARED) & (found.shares[:, index] >= _TYPICAL) & ~taken)
+            doubts = fixes.remain([failures[row] for row in rows], family, panel) + _SHARED_DOUBT * ~own[rows]
+            doubts[found.shares[rows, index] == 0] = np.inf
+            own = np.isin(np.arange(len(failures)), rows[doubts == doubts.min()])
         members, shared, taken = chosen(own), chosen((found.parts[:, index] | (owners == index)) & ~own), taken | own
         typical = {
             entry.episode for entry in chosen(found.shares[:, index] - found.shares.sum(axis=1) / 2 >= _TYPICAL / 2)

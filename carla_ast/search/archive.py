@@ -16,6 +16,7 @@ EXAMPLES_KEPT = 15  # of each verdict that does not count
 FAULTS_KEPT = 100
 NEAR_MISSES_KEPT = 30
 _SPARES_KEPT = 300  # of each rule
+_ALL_KEPT = 40  # violations of one cause, up to which none is dropped
 
 
 class Archive:
@@ -95,10 +96,12 @@ class Archive:
     def sort_by_cause(self, causes: Mapping[tuple[str, int], int], unexplained: Sequence[Entry]) -> None:
         """`causes` numbers the cause of candidates, by rule and episode. Only the unexplained ones stay spares."""
         clearest: dict[tuple[str, int, int], tuple[float, Entry]] = {}
+        sizes = Counter((rule, cause) for (rule, _), cause in causes.items())
         for entry in self.candidates():
             for violation in entry.violations:
                 if (cause := causes.get((violation.rule, entry.episode))) is not None:
-                    key = violation.rule, violation.cell, cause
+                    is_rare = sizes[violation.rule, cause] <= _ALL_KEPT
+                    key = violation.rule, -1 - entry.episode if is_rare else violation.cell, cause
                     if key not in clearest or violation.margin > clearest[key][0]:
                         clearest[key] = violation.margin, entry
         self._by_cause, waiting = [entry for _, entry in clearest.values()], {entry.episode for entry in unexplained}

@@ -22,7 +22,7 @@ from carla_ast.support.strict import validated
 _EVALUATION_SHARE = 0.17  # of the budget, at most
 _BRIEF_EVALUATION = (3000, 30_000), (0.04, 0.1)  # that share by the budget, for a method that investigates
 _EXPLAINING_EPISODES = 40  # at full length, which are kept back for causes and examples
-_EXPLAINING_SHARES = {False: 0.2, True: 0.09}  # of the budget, at most; by whether the method investigates
+_EXPLAINING_SHARE = 0.09  # of the budget, at most
 
 
 class Campaign(Recorder):
@@ -71,7 +71,7 @@ class Campaign(Recorder):
         meter, method, horizon = self.meter, self.method, self.meter.world.horizon
         evaluating = np.interp(meter.steps_left, *_BRIEF_EVALUATION) if method.investigates else _EVALUATION_SHARE
         kept_back = _EXPLAINING_EPISODES * horizon / (1 + method.investigates)
-        with meter.holding_back(kept_back, _EXPLAINING_SHARES[method.investigates] * self._explain):
+        with meter.holding_back(kept_back, _EXPLAINING_SHARE * self._explain):
             with meter.holding_back(FIXED_STARTS * horizon, evaluating * method.learns):
                 strategy = method.search(self.job)
             if not meter.tally.episodes and meter.exhausted:

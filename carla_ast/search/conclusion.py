@@ -36,10 +36,11 @@ def establish_causes(meter: Meter, investigation: Investigation) -> None:
             investigation.refit_model()
             scenes = investigation.design(min(steps, meter.steps_left), scouting=False)
             if not scenes or not len(investigation.stage(scenes).rows):
-                return
+                break
             investigation.update()
             if failing == {one: one.region for one in investigation.causes if one.failures and one.experiments}:
-                return
+                break
+    investigation.prune()
 
 
 def show_causes(

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from carla_ast.causes.attribution import SHARED, UNEXPLAINED, DecisiveFrames, Family, attribute
-from carla_ast.causes.cause import Cause, Region, Span, hiding
+from carla_ast.causes.cause import Cause, Span, hiding
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.fitting import refit
 from carla_ast.causes.kinship import families_of
+from carla_ast.causes.pruning import pruned
 from carla_ast.causes.vocabulary import SCALES
-from carla_ast.entries import Entry
+from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
 from carla_ast.experiments.design import Designer
 from carla_ast.experiments.questions import STAKES, Questions
@@ -24,7 +25,7 @@ from carla_ast.results.summary import Finding
 from carla_ast.search.meter import Meter
 from carla_ast.state import Array
 from carla_ast.support.noise import lots
-from carla_ast.surrogate.counterfactuals import SLIGHT, Counterfactuals
+from carla_ast.surrogate.counterfactuals import Counterfactuals
 from carla_ast.surrogate.model import Model
 
 _STAGED_CLAIM, _FAILURE_CLAIM = 4.0, 8.0  # to a place in the evidence, against an ordinary episode's
@@ -43,7 +44,7 @@ class Investigation:
         self.evidence = {symptom: Evidence(symptom) for symptom in Symptom}
         self.causes: list[Cause] = []
         self.model, self.decisive = Model(), DecisiveFrames(meter.rulebook)
-        self.fixes = Counterfactuals(meter.rulebook, self.model)
+        self.fixes = Counterfactuals(meter.world, self.model)
         self.established: list[Family] = []
         self.unexplained: list[Entry] = []  # stored failures
         self._shown: list[tuple[str, Entry]] = []
@@ -89,17 +90,25 @@ class Investigation:
                 cause.experiments = tested or (cause.experiments if unmoved else None)
             causes += own
         self.causes = causes
-        self.established = families_of([cause for cause in causes if cause.experiments], self.evidence)
-        self._sort_failures()
+        self._take_stock()
 
-    def regions(self) -> list[Region]:
+    def prune(self) -> None:
+        """When no more scenes will be staged: leave out the bounds that the answers do not bear out."""
+        for family in families_of(self.causes, self.evidence):
+            for cause in family:
+                answers = self.evidence[cause.symptom].answers.outside(hiding(cause.symptom, self.causes))
+                others = [one.region for one in self.causes if one.symptom == cause.symptom and one not in family]
+                cause.region, cause.experiments = pruned(cause, answers, others)
+        self._take_stock()
+
+    def modelled(self) -> list[Cause]:
         """Those that a surrogate should have a branch for."""
         worth = {one: STAKES[one.symptom] * (4 if one.failures else 1 / (1 + one.pursuits / 4)) for one in self.causes}
         ranked = sorted(worth, key=lambda cause: (cause.borders, -worth[cause]))
-        return [cause.region for cause in ranked[:_MOST_BRANCHES]]
+        return ranked[:_MOST_BRANCHES]
 
     def refit_model(self) -> None:
-        self.model.refit(self.regions(), self._rng)
+        self.model.refit(self.modelled(), self._rng)
 
     def design(self, steps: float, scouting: bool) -> Scenes | None:
         """Scenes of at most `steps` in all, after `refit_model`. With `scouting` they look for new causes too."""
@@ -125,6 +134,10 @@ class Investigation:
             self.evidence[symptom].add(frames, numbers, failed, claims[frames.rows] / drawn, own)
         return frames
 
+    def _take_stock(self) -> None:
+        self.established = families_of([cause for cause in self.causes if cause.experiments], self.evidence)
+        self._sort_failures()
+
     def _sort_failures(self) -> None:
         archive, families = self._meter.archive, families_of(self.causes, self.evidence)
         candidates, labels = archive.candidates(), dict[tuple[str, int], int]()
@@ -145,7 +158,7 @@ class Investigation:
                 if owner == UNEXPLAINED:
                     self.unexplained += members
                 else:
-                    alone = self.fixes.doubts(name, found.families[owner], found.families, members) < 2 * SLIGHT
+                    alone = self._are_its_alone(name, found.families[owner], found.families, members)
                     found.families[owner][0].failures[name] = int(alone.sum())
                     labels |= {
                         (name, one.episode): owner + len(own)
@@ -154,6 +167,13 @@ class Investigation:
                     }
         archive.sort_by_cause(labels, self.unexplained)
         self.decisive.keep_only({entry.episode for entry in candidates})
+
+    def _are_its_alone(self, rule: str, family: Family, families: Sequence[Family], failures: Sequence[Entry]) -> Array:
+        """bool [failures]: whether the surrogate collides without the other causes, and not without this one."""
+        others = [cause for other in families if other is not family for cause in other]
+        if rule != COLLISION or not others or not (surrogate := self.model.surrogate):
+            return np.ones(len(failures), bool)
+        return self.fixes.remain(failures, others, [surrogate]) > self.fixes.remain(failures, family, [surrogate])
 
     def _moments(self) -> tuple[Episodes, Frames] | None:
         """Some failures, and a few frames of each in which the planner lapsed."""

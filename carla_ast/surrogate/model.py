@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.cause import Region, within
+from carla_ast.causes.cause import Cause, Region
 from carla_ast.causes.vocabulary import bins_of
 from carla_ast.features.frames import Frames
 from carla_ast.features.table import FEATURES, HISTORY, NAMES, OWN_ANSWER, SCENE, as_matrix
@@ -25,17 +25,17 @@ _LEAST_ERROR, _MOST_ERROR = 0.03, 2.0  # m/s², as a step's claim to be kept
 class Surrogate(NamedTuple):
     """A tree for each of some causes, so that a few answers there speak for all its region, and one for elsewhere."""
 
-    branches: dict[Region, Tree]  # where regions overlap, the first counts
+    branches: dict[Cause, tuple[Region, Tree]]  # where regions overlap, the first counts
     elsewhere: Tree
 
-    def tree(self, fixed: Collection[Region] = (), wary: bool = False) -> Tree:
+    def tree(self, fixed: Collection[Cause] = (), wary: bool = False) -> Tree:
         """The planner as it is, or as it might be with those causes fixed.
 
         If `wary`, it brakes hard for every hazard where no cause holds, so that no error of the fit makes it fail.
         """
         tree = self.elsewhere.except_in(_NEAR_HAZARD, Tree.constant(_FULL_BRAKE)) if wary else self.elsewhere
-        for region, branch in reversed(self.branches.items()):
-            tree = tree if region in fixed else tree.except_in([span.condition for span in region], branch)
+        for cause, (region, branch) in reversed(self.branches.items()):
+            tree = tree if cause in fixed else tree.except_in([span.condition for span in region], branch)
         return tree
 
 
@@ -57,18 +57,18 @@ class Model:
         """Take in what was added, so that several threads may fit."""
         self._sample.arrays()
 
-    def refit(self, regions: Sequence[Region], rng: np.random.Generator) -> None:
+    def refit(self, causes: Sequence[Cause], rng: np.random.Generator) -> None:
         """Replace the oldest tree, with one on each of FEATURE_SETS in turn."""
         usable = FEATURE_SETS[self._fits % len(FEATURE_SETS)]
-        self.surrogate = self.fit(regions, usable, rng)
+        self.surrogate = self.fit(causes, usable, rng)
         self.trees = [*self.trees, self.surrogate.tree()][-len(FEATURE_SETS) :]
         self._fits += 1
 
-    def fit(self, regions: Sequence[Region], usable: int, rng: np.random.Generator) -> Surrogate:
+    def fit(self, causes: Sequence[Cause], usable: int, rng: np.random.Generator) -> Surrogate:
         (matrix,) = self._sample.arrays()
         bins, left, branches = bins_of(matrix.view(FEATURES).ravel()), np.ones(len(matrix), bool), {}
-        for region in regions:
-            if (inside := within(region, bins)).any() and (left & ~inside).any():
-                branches[region] = Tree.fit(matrix[inside][:_MOST_IN_A_BRANCH], usable, rng)
+        for cause in causes:
+            if (inside := cause.holds(bins)).any() and (left & ~inside).any():
+                branches[cause] = cause.region, Tree.fit(matrix[inside][:_MOST_IN_A_BRANCH], usable, rng)
                 left &= ~inside
         return Surrogate(branches, Tree.fit(matrix[left], usable, rng))

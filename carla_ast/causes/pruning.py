@@ -1,0 +1,38 @@
+"""A condition earns its place in a sentence only if the planner behaves differently where it fails."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from carla_ast.causes.cause import Cause, Region, within, within_any
+from carla_ast.causes.evidence import Answers
+from carla_ast.causes.vocabulary import BINS
+from carla_ast.results.summary import Experiments
+
+_STILL_LAPSES = 0.4  # the share of the answers beyond a bound
+
+
+def pruned(cause: Cause, answers: Answers, others: Sequence[Region]) -> tuple[Region, Experiments | None]:
+    """`others` are the regions of unrelated causes, whose lapses say nothing of this one's bounds."""
+    region, experiments = cause.region, cause.experiments
+    weights = answers.weights * ~within_any(others, answers.bins)
+    while True:
+        choices = []
+        for wider in _without_a_bound(region):
+            beyond = weights[within(wider, answers.bins) & ~within(region, answers.bins)]
+            # A bound that was never crossed stays, unless the cause is not established with it.
+            share = (
+                beyond.clip(0).sum() / np.abs(beyond).sum() if beyond.any() else float(bool(wider and not experiments))
+            )
+            if share >= _STILL_LAPSES and (tested := answers.experiments_on(wider, others)):
+                choices.append((share, wider, tested))
+        if not choices:
+            return region, experiments
+        _, region, experiments = max(choices, key=lambda choice: choice[0])
+
+
+def _without_a_bound(region: Region) -> Iterator[Region]:
+    for at, span in enumerate(region):
+        is_band = span.low > 0 and span.high < BINS
+        for rest in [(span._replace(low=0),), (span._replace(high=BINS),)] if is_band else [()]:
+            yield (*region[:at], *rest, *region[at + 1 :])
