@@ -121,10 +121,16 @@ class _Search:
         """Each bound at the roundest edge that fits the answers as well, and of those the most central."""
         for at in range(len(region)):
             word, low, high = region[at]
-            lines = within(region[:at] + region[at + 1 :], self._bins) & (self._weights != 0)
-            held = np.unique(self._bins[lines, word]).astype(int)
+            lines = within(region[:at] + region[at + 1 :], self._bins)
+            values, weighs = self._bins[lines, word].astype(int), self._weights[lines] != 0
+            inside = values[weighs & (values >= low) & (values < high)]
+            if not len(inside):
+                continue
+            # An answer that is not clearly right is still no lapse, so the region need not stretch over it.
+            held = np.unique(values[weighs | (values < inside.min()) | (values > inside.max())])
+            low, high = inside.min() * (low > 0), inside.max() + 1 if high < BINS else BINS
             edges, ends = SCALES[WORDS[word]].edges, []
-            for end in (low, high):
+            for end in (int(low), int(high)):
                 before, after = held[held < end], held[held >= end]
                 if len(before) and len(after):
                     choices = np.arange(before[-1] + 1, after[0] + 1)

@@ -4,6 +4,8 @@ The danger must be the same: had the ego done what it did in the failure, it wou
 then passes, that is because it answered differently.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from carla_ast.adversary.replay import Replay
@@ -14,7 +16,7 @@ from carla_ast.entries import Entry
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.experiments.shrinking import effective_commands
 from carla_ast.features.frames import describe
-from carla_ast.findings.grouping import FailureGroup
+from carla_ast.findings.group import FailureGroup
 from carla_ast.findings.sentences import difference_in, difference_in_warning
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.rulebook import Results, rulebook_of
@@ -52,7 +54,8 @@ class Contrasts:
                 trials, ego_commands(example.record, np.zeros(len(genes), int), self._frames(trials))
             )
             supposed = self._rulebook.judge(trials, blind)
-            expected = self._rulebook.judge(trials, self._rollouts.play(trials, self._tree))
+            whole = replace(trials, horizons=np.maximum(trials.longest(self._world), self._world.horizon))
+            expected = self._rulebook.judge(whole, self._rollouts.play(whole, self._tree))  # as a replay would go on
             order = np.argsort(-self._scores(example, supposed, expected), kind="stable")
             genes = genes[order]
         offers = []
@@ -60,7 +63,8 @@ class Contrasts:
             if supposed.breaks(self.group.rule)[row] and (words := self._difference(example, supposed, row)):
                 trial, contact = trials[row : row + 1], expected.episodes.struck[row] and not expected.failed[row]
                 if contact and trial.horizons is not None:  # it ends before someone walks into the standing car
-                    trial.horizons[:] = max(expected.episodes.steps[row] - 2, example.record.steps[0])
+                    last = max(expected.episodes.steps[row] - 2, example.record.steps[0])
+                    trial.horizons[:] = trial.horizons.clip(max=last)
                 offers.append((trial, words))
         return offers[:: max(1, len(offers) // 2)]
 

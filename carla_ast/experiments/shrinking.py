@@ -5,7 +5,7 @@ import numpy as np
 from carla_ast.adversary.replay import Replay
 from carla_ast.entries import Entry
 from carla_ast.episodes import Episodes
-from carla_ast.findings.grouping import FailureGroup
+from carla_ast.findings.group import FailureGroup
 from carla_ast.findings.naturalness import strangeness
 from carla_ast.judging.rulebook import rulebook_of
 from carla_ast.scenario.world import World

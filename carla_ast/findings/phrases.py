@@ -32,14 +32,14 @@ class Phrase(NamedTuple):
 _PLAIN = {
     "gap": (Part.PLACE, "m", "{} ahead"),
     "aside": (Part.PLACE, "m", "{} from its lane's centre"),
-    "approach": (Part.MOMENT, "m/s", "while closing on them at {}"),
+    "approach": (Part.MOMENT, "m/s", "at a closing speed of {}"),
     "braking_for": (Part.MOMENT, "s", "after it had braked for {} without a break"),
     "arrival": (Part.PLACE, "s", "{} of driving ahead"),
     "entry": (Part.PLACE, "s", "still {} from entering its path"),
     "bearing": (Part.PLACE, "°", "{} to one side of straight ahead"),
     "length": (Part.PLACE, "m", "{} long"),
     "neighbour": (Part.PLACE, "m", "{} from someone or something else"),
-    "across_speed": (Part.MOTION, "m/s", "{moving} sideways at {}"),
+    "across_speed": (Part.MOTION, "m/s", "{moving} across the road at {}"),
     "stood": (Part.PAST, "s", "stood still for {} in all"),
     "standing_for": (Part.PAST, "s", "been standing still for {}"),
     "retreated": (Part.PAST, "s", "moved away from its path for {}"),
@@ -48,7 +48,7 @@ _PLAIN = {
     "recent_gain": (Part.PAST, "m/s", "just sped up toward its path by {}"),
     "total_gain": (Part.PAST, "m/s", "sped up toward its path by {} since first being seen"),
     "ego_speed": (Part.MOMENT, "m/s", "while driving at {}"),
-    "needed_braking": (Part.MOMENT, "m/s²", "while {} was enough to stop"),
+    "needed_braking": (Part.MOMENT, "m/s²", "when stopping took {}"),
     "slack": (Part.MOMENT, "s", "while {} remained before it had to brake hard"),
     "braked": (Part.MOMENT, "s", "after it had braked for {}"),
     "ego_stood": (Part.MOMENT, "s", "after it had stood for {}"),
@@ -57,7 +57,6 @@ _RECENTLY = {"since_start": "set off", "since_turn": "turned back"}
 _SINCE = dict.fromkeys(("age", "age_middle", "age_wide"), "the hazard") | {
     "urgent_for": "the need to brake",
     "time": "the drive",
-    "in_view": "an unbroken sighting",
 }
 
 
@@ -72,10 +71,10 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
         return Phrase(Part.PAST, f"{_RECENTLY[name]} in the last {high:g} s")
     if high == 0 and name in ("in_view", "since_missed"):
         return Phrase(Part.MOMENT, "while perception did not report them")
-    if name == "in_view" and low == 0:
-        return Phrase(
-            Part.MOMENT, f"in the first {high:g} s of {_SINCE[name]}" if high else "while perception reported them"
-        )
+    if name == "in_view":
+        if not low:
+            return Phrase(Part.MOMENT, f"in the first {high:g} s after detecting them" if high else "once detected")
+        return Phrase(Part.MOMENT, f"{_range(low, high, 's')} after detecting them")
     if name in _SINCE:
         if low is not None and high is not None:
             return Phrase(Part.MOMENT, f"{_range(low, high, 's')} into {_SINCE[name]}")
@@ -90,7 +89,7 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
         case "along_speed":
             return Phrase(Part.MOTION, f"{moving} along the road at {_range(low, high, 'm/s')}")
         case "along":
-            ways = f"{moving} against its direction", f"{moving} in its direction"
+            ways = f"{moving} toward it along the road", f"{moving} along the road in its direction"
             return _signed(Part.MOTION, low, high, "m/s", *(f"{way} at {{}}" for way in ways))
         case "across":
             return _signed(Part.MOTION, low, high, "m/s", *(f"{moving} to the {side} at {{}}" for side in sides))
@@ -101,11 +100,10 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
             return _signed(Part.MOTION, low, high, "m/s²", "slowing down at {}", "speeding up at {}")
         case "lane_offset":
             return _signed(Part.PLACE, low, high, "m", *(f"{{}} to the {side} of its lane's centre" for side in sides))
+        case "furthest" if (low or 0) >= 0:
+            return Phrase(Part.PAST, f"been {f'over {low:g} m ' * bool(low)}to its {sides[1]}")
         case "furthest":
-            side = sides[(low or 0) >= 0]
-            return Phrase(
-                Part.PAST, f"been {'over' if (low or 0) >= 0 else 'within'} {abs(low or 0):g} m to its {side}"
-            )
+            return Phrase(Part.PAST, f"not stayed over {-(low or 0):g} m to its {sides[0]}")
         case "clearance" | "miss":
             verb = "" if name == "clearance" else "on course to be "
             if low is not None and high is None and low <= 0:
@@ -137,12 +135,17 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
         case "others":
             least, most = int(low or 0) + 1, high and int(high)
             counts = f"{least} or more" if most is None else f"{least}" if least == most else f"{least} to {most}"
-            return Phrase(Part.MOMENT, f"while the actors in view numbered {counts}")
+            return Phrase(Part.MOMENT, f"with {counts} {'actor' if most == 1 else 'actors'} in view")
         case "entries":
             return Phrase(Part.PAST, "been a hazard before")
         case "since_missed":
             return Phrase(Part.MOMENT, f"within {high:g} s of a missed detection")
     return Phrase(Part.MOMENT, f"within {high:g} s of letting go of the brake")
+
+
+def without_verb(text: str) -> str:
+    """To follow another phrase of motion."""
+    return text.removeprefix("walking ").removeprefix("moving ")
 
 
 def _range(low: float | None, high: float | None, unit: str) -> str:
@@ -165,7 +168,8 @@ def _signed(part: Part, low: float | None, high: float | None, unit: str, negati
     if high is not None and high <= 0:
         return Phrase(part, one_way(negative, -high + 0.0, low and -low))
     if low is not None and high is not None:
-        return Phrase(part, f"{one_way(negative, 0, -low)} or {one_way(positive, 0, high)}")
+        first, second = one_way(negative, 0, -low), one_way(positive, 0, high)
+        return Phrase(part, f"{first} or {without_verb(second)}")
     return Phrase(Part.EXCEPTION, one_way(negative, -low, None) if low else one_way(positive, high or 0, None))
 
 

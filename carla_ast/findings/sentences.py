@@ -11,7 +11,7 @@ from carla_ast.causes.kinship import is_time_window
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.features.describing import origin
 from carla_ast.features.table import LONG_AGO, NOT_NOW
-from carla_ast.findings.phrases import Part, phrase
+from carla_ast.findings.phrases import Part, phrase, without_verb
 from carla_ast.judging.judge import BRAKING
 from carla_ast.judging.rule import Symptom
 from carla_ast.judging.rulebook import Rulebook
@@ -21,11 +21,12 @@ from carla_ast.scenario.world import World
 TOO_FAST = "Could not stop in time from over the speed limit, though a careful driver would from the limit."
 NO_CAUSE = "No cause was established."
 _MOSTLY = 0.8
+_SOME_BRAKING = -0.5  # m/s²
 
 # Bounds that a hazard leaves behind as it lasts and draws near, so that the planner brakes in the end.
 _LATE = {(name, True) for name in ("gap", "arrival", "entry", "slack")}
 _LATE |= {(name, False) for name in ("age", "age_middle", "age_wide", "urgent_for", "needed_braking")}
-_OWN_PAST = {"braked", "braking_for", "since_release", "ego_stood"}
+_OWN_PAST = {"braked", "braking_for", "ego_stood"}
 _DEEDS = {
     Symptom.NO_BRAKING: "did not brake for",
     Symptom.STEERING: "steered off its route for",
@@ -102,14 +103,17 @@ def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence
             return f"{told} It did so in every circumstance that was tried."
         about_another = any(phrase(world, one, 0).part != Part.MOMENT for one in conditions)
         return f"{told} It {_DEEDS[cause.symptom]} {whom}{moment}." if about_another else f"{told} It did so{moment}."
-    if cause.symptom == Symptom.WEAK_BRAKING:
+    brakes_a_little = cause.symptom == Symptom.NO_BRAKING and np.mean(lapses["answer"] < _SOME_BRAKING) > _MOSTLY
+    if cause.symptom == Symptom.WEAK_BRAKING or brakes_a_little:
         level = np.percentile(-lapses["answer"], 75)
-        return f"Braked too weakly, at no more than {round(level, 1):g} m/s², for {whom}{moment}."
+        return f"Braked too weakly, at no more than {round(float(level), 1):g} m/s², for {whom}{moment}."
     if cause.symptom == Symptom.STEERING:
         left = np.mean((lapses["aim"] > 0) != world.road.left_hand)
         way = "to the left" if left > _MOSTLY else "to the right" if left < 1 - _MOSTLY else "aside"
         return f"Steered {way}, into a collision, for {whom}{moment}."
-    if {one.feature for one in conditions} & _OWN_PAST:
+    if any(one.feature == "since_release" for one in conditions):
+        return f"Did not brake again for {whom}{moment}."
+    if any(one.feature in _OWN_PAST for one in conditions):
         return f"Let go of the brake for {whom}{moment}."
     if any((one.feature, one.below is None) in _LATE and None in (one.at_least, one.below) for one in conditions):
         return f"Braked late: it did not brake for {whom}{moment}."
@@ -166,12 +170,16 @@ def _circumstances(world: World, conditions: Sequence[Condition], kind: int) -> 
     """Whom it concerns; and when, to follow that."""
     phrases = [phrase(world, condition, kind) for condition in conditions]
     motion, place, past, moment, exception = ([one.text for one in phrases if one.part == part] for part in Part)
-    motion[1:] = [text.removeprefix("walking ").removeprefix("moving ") for text in motion[1:]]
-    whom = " ".join(filter(None, [_named(kind), ", ".join(filter(None, map(" and ".join, (motion, place))))]))
+    motion[1:] = map(without_verb, motion[1:])
+    whom = " ".join(filter(None, [_named(kind), ", ".join(filter(None, map(_listed, (motion, place))))]))
     if past:
-        whom += f" {'who' if CLASSES[kind].vulnerable else 'that'} had {' and '.join(past)}"
-    when = f"{',' * bool(motion + place + past)} {' and '.join(moment)}" * bool(moment)
+        whom += f"{',' * bool(motion + place)} {'who' if CLASSES[kind].vulnerable else 'that'} had {_listed(past)}"
+    when = f"{',' * bool(motion + place + past)} {_listed(moment)}" * bool(moment)
     return whom, when + f", except one {' or '.join(exception)}" * bool(exception)
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def _recurrence(family: Family) -> str:
@@ -182,4 +190,4 @@ def _recurrence(family: Family) -> str:
     gaps = np.diff(starts)
     if np.ptp(gaps) < 0.25 and len(gaps) > 1:
         return f", and likewise every {gaps.mean():.1f} s"
-    return f", and at other such times ({', '.join(f'{start:g}' for start in starts)} s)"
+    return ", and at other such times"

@@ -1,5 +1,7 @@
 """One search from start to end, in memory: the method, the evaluation of what it learned, and the findings."""
 
+import math
+
 import numpy as np
 
 from carla_ast.adversary.policy import Policy
@@ -22,7 +24,8 @@ from carla_ast.support.strict import validated
 _EVALUATION_SHARE = 0.17  # of the budget, at most
 _BRIEF_EVALUATION = (3000, 30_000), (0.04, 0.1)  # that share by the budget, for a method that investigates
 _EXPLAINING_EPISODES = 40  # at full length, which are kept back for causes and examples
-_EXPLAINING_SHARE = 0.09  # of the budget, at most
+_EXPLAINING_SHARES = {False: 0.09, True: 0.13}  # of the budget, at most; a method that investigates gets the rest back
+_SPENT_ENOUGH, _LAST_EXPERIMENTS = 0.96, 0.25  # of the budget; and of what is left if less was spent
 
 
 class Campaign(Recorder):
@@ -70,8 +73,9 @@ class Campaign(Recorder):
     def conduct(self) -> None:
         meter, method, horizon = self.meter, self.method, self.meter.world.horizon
         evaluating = np.interp(meter.steps_left, *_BRIEF_EVALUATION) if method.investigates else _EVALUATION_SHARE
-        kept_back = _EXPLAINING_EPISODES * horizon / (1 + method.investigates)
-        with meter.holding_back(kept_back, _EXPLAINING_SHARE * self._explain):
+        with meter.holding_back(
+            _EXPLAINING_EPISODES * horizon, _EXPLAINING_SHARES[method.investigates] * self._explain
+        ):
             with meter.holding_back(FIXED_STARTS * horizon, evaluating * method.learns):
                 strategy = method.search(self.job)
             if not meter.tally.episodes and meter.exhausted:
@@ -82,12 +86,22 @@ class Campaign(Recorder):
                 with meter.with_time_for(_EVALUATION_SHARE):
                     self._evaluation = evaluate(meter, strategy, self.settings.seed)
             method.explore(self.job)
-        if self._explain and method.investigates:  # by now it knows how little it needs to keep back
-            with meter.holding_back(steps_to_conclude(self.investigation, self.groups()), 1.0):
+        if self._explain:
+            self._conclude()
+
+    def _conclude(self) -> None:
+        meter, method, known = self.meter, self.method, self.investigation
+        if method.investigates:  # by now it knows how little it needs to keep back
+            with meter.holding_back(steps_to_conclude(known, self.groups()), 1.0):
                 method.explore(self.job)
-        if self._explain and meter.archive.candidates():
-            establish_causes(meter, self.investigation)
-            self.pairs = show_causes(meter, self.investigation, self.groups(), self.job.rng)
+        if not meter.archive.candidates():
+            return
+        establish_causes(meter, known)
+        self.pairs = show_causes(meter, known, self.groups(), self.job.rng)
+        if method.investigates and meter.progress < _SPENT_ENOUGH and not meter.exhausted:
+            with meter.holding_back(math.inf, _LAST_EXPERIMENTS):
+                method.explore(self.job)
+            establish_causes(meter, known)
 
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
         learned = {"evaluation": self._evaluation, "curves": self.job.curves, "notes": self.job.notes}

@@ -8,22 +8,25 @@ import numpy as np
 from carla_ast.entries import Entry
 from carla_ast.experiments.contrasts import Contrasts
 from carla_ast.experiments.shrinking import simpler_trials
-from carla_ast.findings.grouping import FailureGroup, Pair
+from carla_ast.findings.group import FailureGroup, Pair
 from carla_ast.search.investigation import Investigation
 from carla_ast.search.meter import Meter
 from carla_ast.surrogate.rollouts import Rollouts
 
 _EXPERIMENTS_SHARE = 0.6  # of the steps that are left, at most
 _MOST_BATCHES, _BATCH = 10, (40, 250)  # steps: the least and the most
-_EXAMPLES_TRIED, _CONTRASTS_TRIED = 2, 2  # the latter for each example
+_EXAMPLES_TRIED, _CONTRASTS_TRIED = 4, 2  # the latter for each example
+_EPISODES_TO_SHOW = 9  # for a finding, as long as its failures
 
 
 def steps_to_conclude(investigation: Investigation, groups: Sequence[FailureGroup]) -> float:
     """About as many as the two functions below will take."""
     unproven = any(cause.failures and not cause.experiments for cause in investigation.causes)
-    return _BATCH[1] * (2 * unproven + bool(groups)) / 2 + sum(
-        4 * int(group.members[0].record.steps[0]) for group in groups
-    )
+    return _BATCH[1] * (unproven + bool(groups) / 2) + _steps_to_show(groups)
+
+
+def _steps_to_show(groups: Sequence[FailureGroup]) -> float:
+    return sum(_EPISODES_TO_SHOW * float(np.median([one.record.steps for one in group.members])) for group in groups)
 
 
 def establish_causes(meter: Meter, investigation: Investigation) -> None:
@@ -73,5 +76,5 @@ def _pair_of(meter: Meter, contrasts: Contrasts, examples: Sequence[Entry]) -> l
                 contrast = results.entry(0)
                 meter.archive.keep(example)
                 meter.archive.keep(contrast)
-                return [Pair(contrasts.group.rule, example, contrast, difference)]
+                return [Pair(contrasts.group.rule, contrasts.group.family[0], example, contrast, difference)]
     return []

@@ -10,7 +10,8 @@ import numpy as np
 
 from carla_ast.adversary.policy import Policy
 from carla_ast.execution.opening import open_runner
-from carla_ast.findings.grouping import FailureGroup, Pair, group_failures
+from carla_ast.findings.group import FailureGroup, Pair
+from carla_ast.findings.grouping import Grouping
 from carla_ast.judging.rulebook import Results
 from carla_ast.metrics.gauges import Gauges
 from carla_ast.results.summary import Settings, Summary
@@ -51,9 +52,8 @@ class Recorder:
 
     def groups(self) -> list[FailureGroup]:
         known = self.investigation
-        return group_failures(
-            self.meter.rulebook, self.meter.archive.entries(), known.established, known.decisive, known.fixes
-        )
+        grouping = Grouping(self.meter.rulebook, known.decisive, known.fixes, self.pairs)
+        return grouping.groups(self.meter.archive.entries(), known.established)
 
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
         meter = self.meter
@@ -64,7 +64,7 @@ class Recorder:
             stopped_by=stopped_by,
             settings=self.settings,
             versions=_versions(),
-            findings=[group.finding(number, self.pairs) for number, group in enumerate(self.groups(), 1)],
+            findings=[group.finding(number) for number, group in enumerate(self.groups(), 1)],
             faults=group_faults(meter.archive.entries()),
             metrics=self._gauges.read(),
         )
