@@ -13,6 +13,7 @@ from carla_ast.surrogate.tree import Tree
 
 _CANDIDATES = 512
 _NEW_SHARES = (0.5, 0.2, 0.1, 0.1, 0.1)  # of the candidates in each generation
+_MANY_STEPS, _FEW_GENERATIONS = 250, 3  # a large batch gains less from each scene's being just right
 _TRIMMED_SHARE = 0.25  # of the offspring, which begin later than their parent
 _LAPSES_KEPT = 200
 
@@ -33,7 +34,8 @@ class Designer:
         parents = parents.take(rng.permutation(len(parents.seeds))[: self._size // 4])
         parents = Scenes.join([self._promising, parents])
         trimmed = parents.take(slice(0))
-        for generation, share in enumerate(_NEW_SHARES):
+        shares = _NEW_SHARES[: _FEW_GENERATIONS if steps > _MANY_STEPS else None]
+        for generation, share in enumerate(shares):
             wanted = int((1 - share) * self._size) - len(parents.seeds) - len(trimmed.seeds)
             chosen = rng.integers(len(parents.seeds), size=max(wanted, 0)) if len(parents.seeds) else slice(0)
             scenes = Scenes.join([parents, trimmed, staging.vary(parents.take(chosen))])
@@ -41,7 +43,7 @@ class Designer:
             episodes, frames = self._rollouts.describe(scenes.trials(staging.tail), tree)
             # Bodies that overlap from the start are no scene, and would not spawn in another simulator.
             usable = episodes.steps * ((episodes.steps > 1) | (episodes.endings == Ending.ABANDONED))
-            last = generation == len(_NEW_SHARES) - 1
+            last = generation == len(shares) - 1
             rows, lengths = questions.choose(
                 frames, usable, steps * (1 if last else 4), self._size // (2 if last else 4)
             )

@@ -94,9 +94,10 @@ def _answer_to_hazard(hard: float, change: float, brakes: bool, own: Record) -> 
     due, braking = own.slack < DUE, -own.answer
     coasts = braking < min(-BRAKING, _ADEQUATE * own.needed_braking) and change > -_RAMP
     _note(own, Symptom.NO_BRAKING.value, due, coasts, brakes and own.slack < _EARLY)
-    if abs(change) < _RAMP and own.time > 0.0 and own.slack < _EARLY:
-        weak = -BRAKING <= braking < min(hard, ENOUGH * own.needed_braking)
-        _note(own, Symptom.WEAK_BRAKING.value, due, weak, brakes and braking >= hard)
+    if own.slack < _EARLY:
+        steady = abs(change) < _RAMP and own.time > 0.0
+        weak = steady and -BRAKING <= braking < min(hard, ENOUGH * own.needed_braking)
+        _note(own, Symptom.WEAK_BRAKING.value, due and steady, weak, brakes and braking >= hard)
 
 
 @kernel

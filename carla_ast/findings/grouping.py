@@ -16,6 +16,7 @@ from carla_ast.judging.rulebook import Rulebook
 from carla_ast.state import EGO
 from carla_ast.support.units import KMH
 from carla_ast.surrogate.counterfactuals import Counterfactuals
+from carla_ast.surrogate.model import Surrogate
 
 _SHARED_DOUBT = 0.3  # just less than that from one surrogate of three
 _SAME_CAUSE, _MOST = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
@@ -62,9 +63,14 @@ class Grouping:
         return groups
 
     def _by_cause(self, rule: str, failures: list[Entry], families: Sequence[Family]) -> list[FailureGroup]:
-        world, found = self.rulebook.world, attribute(self.decisive.of(rule, failures), len(failures), families)
+        world, frames = self.rulebook.world, self.decisive.of(rule, failures)
+        found, panel = attribute(frames, len(failures), families), []
+        if rule == COLLISION and len(found.families) > 1:
+            panel = self.fixes.panel([cause for family in found.families for cause in family])
+            if enough := [one for one in found.families if self._suffices(one, failures, found, panel)]:
+                found = attribute(frames, len(failures), enough)
         found = found._replace(owners=np.where(found.owners == UNEXPLAINED, found.nearest, found.owners))
-        groups = self._explained(rule, failures, found)
+        groups = self._explained(rule, failures, found, panel if len(found.families) > 1 else [])
         groups.sort(key=lambda group: (-round(group.worst_impact_speed / KMH), -len(group.members)))
         too_fast = np.array([rule == COLLISION and _was_speeding(entry) for entry in failures])
         if rest := list(compress(failures, (found.owners == UNEXPLAINED) & too_fast)):
@@ -74,9 +80,18 @@ class Grouping:
             groups.append(FailureGroup(world, rule, sentence, rest))
         return groups
 
-    def _explained(self, rule: str, failures: list[Entry], found: Attribution) -> list[FailureGroup]:
-        causes, groups = [cause for family in found.families for cause in family], []
-        panel = self.fixes.panel(causes) if rule == COLLISION and len(found.families) > 1 else []
+    def _suffices(self, family: Family, failures: list[Entry], found: Attribution, panel: Sequence[Surrogate]) -> bool:
+        """Whether some collision might happen with every other cause fixed."""
+        shares = found.shares[:, found.families.index(family)]
+        others = [cause for other in found.families if other is not family for cause in other]
+        return bool(
+            self.fixes.remain(list(compress(failures, shares >= min(TYPICAL, shares.max()))), others, panel).any()
+        )
+
+    def _explained(
+        self, rule: str, failures: list[Entry], found: Attribution, panel: Sequence[Surrogate]
+    ) -> list[FailureGroup]:
+        groups = []
         numbers, taken = np.array([entry.episode for entry in failures]), np.zeros(len(failures), bool)
         for index, family in enumerate(found.families):
             shares, own = found.shares[:, index], found.owners == index
