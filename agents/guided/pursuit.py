@@ -46,9 +46,8 @@ class PursueCauses(Tactic):
         chances: dict[Cause | None, float] = {None: _UNKNOWN_CHANCE * (COLLISION in self._rules)}
         for cause in self.known.investigation.causes:
             failures = min(cause.failures[name] for name in self._rules_of(cause))
-            chance = (
-                _EAGERNESS * STAKES[cause.symptom] ** 1.5 / (1 + failures / 2) ** 1.5 / (1 + cause.pursuits / 4) ** 2
-            )
+            stake = 1.0 if cause.symptom == Symptom.WEAK_BRAKING and cause.experiments else STAKES[cause.symptom]
+            chance = _EAGERNESS * stake**1.5 / (1 + failures / 2) ** 1.5 / (1 + cause.pursuits / 4) ** 2
             chances[cause] = chance * (not cause.borders)
         self._pools = {cause: pool for cause, pool in self._pools.items() if cause in chances}
         odds = {cause: chance / self.rng.random() for cause, chance in chances.items()}

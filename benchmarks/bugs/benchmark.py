@@ -42,7 +42,7 @@ def bench_bugs(out: ResultFolder, quick: bool, development: bool = False) -> dic
     alone = [case for case in cases(bug_set) if len(case.bugs) == 1][-(size.cases or 0) :]
     groups = (
         _searches(several, (OURS, *size.peers), size.usual),
-        _searches(several, size.peers, size.large),
+        [search._replace(explains=False) for search in _searches(several, size.peers, size.large)],
         _searches(alone, (OURS, *size.peers), size.small),
         _searches(several, (OURS, *size.ablations), size.usual),
     )
@@ -51,7 +51,6 @@ def bench_bugs(out: ResultFolder, quick: bool, development: bool = False) -> dic
     usual, large, small, ablated = (_by_contender(group, scores) for group in groups)
     results = {
         f"Four bugs at once, {size.usual:,} planner steps": tables.several_bugs(usual),
-        f"The peers with {size.large:,} planner steps": tables.several_bugs(large),
         "Planner steps to trigger as many bugs": tables.race(OURS, usual[OURS], large, size.large),
         "How true the findings are, with four bugs": tables.truth(usual),
         f"One bug, {size.small:,} planner steps": tables.one_bug(small),

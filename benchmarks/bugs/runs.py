@@ -26,6 +26,7 @@ class BugSearch(NamedTuple):
     contender: str  # a method, or one of the ABLATIONS of ours
     steps: int
     seed: int
+    explains: bool = True  # else it spends every step on searching, and establishes no cause
 
     @property
     def file_name(self) -> str:
@@ -62,8 +63,7 @@ def score_search(search: BugSearch) -> BugScore:
         seed=search.seed,
         workers=0,
     )
-    # Only our search pays for shrinking its examples; the peers spend every step on searching.
-    with Campaign(setup_of(case), settings, explain=method == OURS) as campaign:
+    with Campaign(setup_of(case), settings, explain=search.explains) as campaign:
         log = FailureLog(campaign.meter)
         began, began_cpu = time.perf_counter(), time.process_time()
         campaign.conduct()

@@ -57,7 +57,7 @@ def _search(case: DefectSearch) -> DefectScore:
         scenario="crosswalk", sut=case.sut, method=case.method, seed=case.seed, steps=case.steps, minutes=minutes
     )
     setup = Setup(World(load_scenario(settings.scenario)), _slowed(case.sut) if case.seconds else case.sut)
-    # Only our search pays for shrinking its examples; the peers spend every step on searching.
+    # Only our search pays for experiments and examples; the peers spend every step on searching.
     with Campaign(setup, settings, explain=case.method == OURS) as campaign:
         began = time.process_time()
         campaign.conduct()

@@ -18,6 +18,7 @@ _CAPACITY = 5000
 _MOST_OF_A_SORT = 6  # lapses from one episode, and as many other answers
 _UNSTAGED_WEIGHT = 0.6  # in a whole episode, much goes together that has nothing to do with the cause
 _DOUBTFUL_WEIGHTS = (0.01, 0.08)  # of braking that was too gentle to be for a hazard, or may have been for another
+_ITS_UTMOST = 0.6  # of the hardest braking that a planner has shown; this much is never too gentle
 _NEW_FAILURE_WEIGHT = 1.3  # so that a single one that no cause explains suggests a cause
 _LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 4, 2, 0.8
 
@@ -63,6 +64,7 @@ class Answers(NamedTuple):
 class Evidence:
     def __init__(self, symptom: Symptom) -> None:
         self.symptom = symptom
+        self._hardest = 0.0  # of the planner's braking so far
         self._sample = PrioritySample(_CAPACITY, np.zeros((0, len(WORDS)), np.uint8), np.zeros(0), np.zeros(0, int))
 
     @property
@@ -72,6 +74,7 @@ class Evidence:
     def add(self, frames: Frames, numbers: Array, failed: Array, claims: Array, causes: Sequence[Cause]) -> None:
         """`numbers` and `failed` are for the frames' episodes. `claims` say how much each frame deserves a place."""
         tests, lapses, heeds = (frames.marked(field, self.symptom) for field in ("tests", "lapses", "heeds"))
+        self._hardest = max(self._hardest, -frames.features["answer"].min(initial=0.0))
         for sign, marked in ((1.0, lapses), (-1.0, heeds), (0.0, tests & ~lapses & ~heeds)):
             lines, weights = _thinned(np.flatnonzero(marked), frames.rows)
             if not len(lines):
@@ -84,7 +87,8 @@ class Evidence:
                 claim, news = claim / np.where(explained, 1 + cause.failures.total() / 4, 1), news & ~explained
             weights *= np.select([staged, news], [1.0, _NEW_FAILURE_WEIGHT], _UNSTAGED_WEIGHT)
             if sign < 0 and self.symptom in _ON_BRAKING:
-                weights *= np.select([features["too_gentle"] > 0, features["crowded"] > 0], _DOUBTFUL_WEIGHTS, 1.0)
+                gentle = (features["too_gentle"] > 0) & (-features["answer"] < _ITS_UTMOST * self._hardest)
+                weights *= np.select([gentle, features["crowded"] > 0], _DOUBTFUL_WEIGHTS, 1.0)
             self._sample.add(claim, bins, sign * weights, numbers[rows])
 
 

@@ -43,7 +43,7 @@ def is_time_window(cause: Cause) -> bool:
 
 
 def _is_kin(cause: Cause, lapses: Array, head: Cause) -> bool:
-    if not head.region or not len(lapses):
+    if not head.region or not cause.region or not len(lapses):
         return False
     if is_time_window(cause) and is_time_window(head):
         return True
