@@ -52,7 +52,7 @@ def test_fewer_kinds_of_the_same_bug_are_no_better(stored_run):
 
 
 def breaking(run, *rules, judged=None):
-    findings = [run.summary.findings[0].model_copy(update={"rule": rule}) for rule in rules]
+    findings = [run.summary.findings[0].model_copy(update={"rule": rule, "also_breaks": {}}) for rule in rules]
     violations = {rule: int(rule in rules) for rule in judged or run.summary.violations}
     return replace(run, summary=run.summary.model_copy(update={"findings": findings, "violations": violations}))
 

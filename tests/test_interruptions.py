@@ -248,7 +248,7 @@ def test_a_thousand_loads_of_a_live_run_each_get_one_whole_save(old, tmp_path):
     done, saves = threading.Event(), [old.failures[0], old.failures[1]]
 
     def save(writer, entry):
-        finding = old.summary.findings[0].model_copy(update={"episodes": [entry.episode]})
+        finding = old.summary.findings[0].model_copy(update={"episodes": [entry.episode], "contrast": None})
         writer.save(old.summary.model_copy(update={"findings": [finding]}), [entry])
 
     def keep_saving():

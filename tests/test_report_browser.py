@@ -57,8 +57,8 @@ def shown_number(page, selector):
     return float(page.inner_text(selector).split()[0])
 
 
-def position(page, actor):
-    transform = page.locator("#scene > g > g").nth(actor).get_attribute("transform")
+def position(page, actor, view="#scene"):
+    transform = page.locator(f"{view} > g > g").nth(actor).get_attribute("transform")
     return [float(value) for value in transform.split("(")[1].split(")")[0].split()]
 
 
@@ -85,7 +85,7 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
         assert position(page, 0) == pytest.approx(frames[-1, 0, [X, Y]], abs=0.006)
         assert shown_number(page, "#now-ttc") == 0
         assert shown_number(page, "#now-careful") == 0
-        assert position(page, GHOST)[0] < position(page, 0)[0]
+        assert position(page, GHOST)[0] < frames[-1, 1, X]
 
         area = page.locator("#signals .gridlayer .ygrid").first.bounding_box()
         page.mouse.click(area["x"] + area["width"] / 2, area["y"] + 5)
@@ -105,6 +105,23 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
         expect(page.locator("#scene")).to_be_in_viewport()
         picked = run.entries[int(page.input_value("#episode"))]
         assert picked.judgement["impact_speed"] // 2.5 == hardest.judgement["impact_speed"] // 2.5
+
+
+def test_a_findings_example_is_played_beside_the_like_episode_that_passes(browser, run):
+    finding = run.summary.findings[0]
+    failing, passing = (run.entries[each].record.frames(0) for each in (finding.example, finding.contrast.episode))
+    with opened(browser, carla_ast.report(run)) as page:
+        expect(page.locator("#difference")).to_contain_text(finding.contrast.difference)
+        expect(page.locator(".listing").first).to_contain_text(f"{finding.causes[0].experiments.scenes} staged scenes")
+        page.locator("#scrubber").fill("2")
+        for view, frames in (("#scene", failing), ("#contrast", passing)):
+            for actor in (0, 1):
+                assert position(page, actor, view) == pytest.approx(frames[10, actor, [X, Y]], abs=0.006)
+        assert shown_number(page, "#now-passing") == pytest.approx(np.hypot(*passing[10, 0, [VX, VY]]), abs=0.06)
+
+        page.click("#next")
+        expect(page.locator("#outcome")).to_contain_text("passes")
+        expect(page.locator("#contrast")).to_be_hidden()
 
 
 def test_each_finding_of_one_episode_shows_its_own_rule(browser, tmp_path):
@@ -148,7 +165,7 @@ def test_it_works_by_keyboard_on_a_narrow_screen_and_shows_carlas_result(browser
         expect(page.locator("#carla")).to_be_hidden()
         for key in ("ArrowUp", "Tab", "Tab", "Tab", "Enter"):
             page.keyboard.press(key)
-        assert int(page.input_value("#episode")) in set(finding.episodes) - {finding.example}
+        assert int(page.input_value("#episode")) == finding.contrast.episode
         for key in ("Tab", "Tab", "Home", "PageUp", "ArrowRight", "ArrowRight"):
             page.keyboard.press(key)
         expect(page.locator("#clock")).to_have_text("1.2 s")

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 import signal
@@ -68,9 +69,9 @@ def test_a_loaded_run_is_the_one_written_and_replays_exactly(finished):
     loaded = load_run(finished.folder)
     assert (loaded.summary, loaded.world.scenario) == (finished.summary, finished.world.scenario)
     assert list(loaded.entries) == list(finished.entries)
-    replayed = play(
-        Setup(loaded.world, "late").open(), replay_trials(loaded.world, loaded.records(loaded.entries.values()))
-    )
+    recorded = loaded.records(loaded.entries.values())
+    trials = dataclasses.replace(replay_trials(loaded.world, recorded), horizons=recorded.horizons)
+    replayed = play(Setup(loaded.world, "late").open(), trials)
     for row, (number, entry) in enumerate(finished.entries.items()):
         np.testing.assert_equal(tuple(loaded.entries[number].record), tuple(entry.record))
         np.testing.assert_array_equal(replayed.frames(row), entry.record.frames(0))

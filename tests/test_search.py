@@ -41,9 +41,9 @@ class Forgetful:
 
 @pytest.mark.parametrize("method", ["random", "mutation", "cma_mae", "cross_entropy", "tree", "surrogate"])
 def test_a_peer_finds_failures_within_its_budget_and_repeats(method):
-    first, second = (search("late", method, 12_000).meter.tally for _ in range(2))
+    first, second = (search("late", method, 6_000).meter.tally for _ in range(2))
     assert first.kinds > 0
-    assert 11_000 < first.planner_steps <= 12_000
+    assert 5_300 < first.planner_steps <= 6_000
     assert first.discoveries == second.discoveries
 
 
@@ -148,7 +148,7 @@ def test_a_budget_in_minutes_needs_no_budget_in_steps(tmp_path):
 
 def test_the_benchmark_writes_its_tables_and_plot(tmp_path):
     results = carla_ast.bench("defects", out=tmp_path, quick=True)
-    row = results["Kinds in 6,000 planner steps"]["late"]
+    row = results["Kinds in 3,000 planner steps"]["late"]
     ours, peers = int(row.pop("guided").split()[0]), [int(row[name]) for name in row if name != "lead"]
     assert len(peers) == 7
     assert row["lead"] == f"{(ours + 1) / (max(peers) + 1):.1f}"

@@ -21,6 +21,7 @@ from .threads import side_by_side
 
 TACTICS: tuple[type[Tactic], ...] = (Pursue, ProbeCalm, Rehearse, Reaim, Probe, Nudge)
 _LEAST_SHARES = np.array([0.06, 0.04, 0.06, 0.06, 0.1, 0.04])
+_MORE_PROBING = 0.3  # of the episodes, since a planner that has shown two bugs is likely to have more
 _PRIOR_KINDS = np.array([0.35, 0.35, 0.5, 0.4, 0.7, 0.3])  # in _PRIOR_STEPS: while nothing pays, probing gets the most
 _PRIOR_STEPS = 200
 _FORGETTING = 0.8  # each round
@@ -92,7 +93,9 @@ class Rounds:
     def _play_round(self, steps: float, staged: float) -> None:
         known, options, investigation = self.known, self._options, self.known.investigation
         pay = ((self._gained + _PRIOR_KINDS) / (self._spent + _PRIOR_STEPS)) ** 2
-        self._owed += (steps - staged) * (_LEAST_SHARES + (1 - _LEAST_SHARES.sum()) * pay / pay.sum())
+        several = sum(any(cause.failures for cause in family) for family in investigation.established) > 1
+        least = _LEAST_SHARES + several * _MORE_PROBING * np.array([tactic is Probe for tactic in TACTICS])
+        self._owed += (steps - staged) * (least + (1 - least.sum()) * pay / pay.sum())
         self._pursuit.episodes = max(1, round(_PURSUIT_SHARE * steps / (_USUAL_EPISODE * self._meter.world.horizon)))
         # A tactic thinks only once it can afford an episode.
         due = np.flatnonzero(self._owed >= min(_USUAL_EPISODE * self._meter.world.horizon, steps / 3))

@@ -10,10 +10,10 @@ from .runs import OURS, DefectScore, DefectSearch
 Grid = dict[str, dict[str, list[DefectScore]]]  # by planner and method: each seed's
 
 
-def grid(outcomes: dict[DefectSearch, DefectScore], planners: Sequence[str], steps: int | None) -> Grid:
+def grid(outcomes: dict[DefectSearch, DefectScore], planners: Sequence[str]) -> Grid:
     cells: Grid = {sut: {} for sut in planners}
     for case, outcome in outcomes.items():
-        if case.sut in cells and case.steps == steps:
+        if case.sut in cells:
             cells[case.sut].setdefault(case.method, []).append(outcome)
     return cells
 
@@ -44,15 +44,14 @@ def steps_to_first(cells: Grid) -> Rows:
     return _each(cells, describe)
 
 
-def seconds(by_budget: dict[int, Grid]) -> Rows:
-    rows: Rows = {}
-    for steps, cells in by_budget.items():
-        for clock, field in (("wall", "seconds"), ("CPU", "cpu_seconds")):
-            rows[f"{steps:,} steps, {clock}"] = {
-                method: f"{median(getattr(run, field) for each in cells.values() for run in each[method]):.1f}"
-                for method in next(iter(cells.values()))
-            }
-    return rows
+def seconds(cells: Grid) -> Rows:
+    return {
+        clock: {
+            method: f"{median(getattr(run, field) for each in cells.values() for run in each[method]):.1f}"
+            for method in next(iter(cells.values()))
+        }
+        for clock, field in (("wall", "seconds"), ("CPU", "cpu_seconds"))
+    }
 
 
 def policies(cells: Grid) -> Rows:
@@ -66,8 +65,9 @@ def policies(cells: Grid) -> Rows:
 def findings(cells: Grid) -> Rows:
     rows = {}
     for sut, each in cells.items():
-        sentence, seeds = Counter(run.first_finding or "none" for run in each[OURS]).most_common(1)[0]
+        sentence, seeds = Counter(next(iter(run.findings), "none") for run in each[OURS]).most_common(1)[0]
         rows[sut] = {"first finding": sentence, "seeds with these words": str(seeds)}
+        rows[sut]["findings on each seed"] = ", ".join(str(len(run.findings)) for run in each[OURS])
     return rows
 
 

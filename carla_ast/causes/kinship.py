@@ -12,7 +12,8 @@ from carla_ast.judging.rule import Symptom
 from carla_ast.state import Array
 
 _BRAKING = {Symptom.NO_BRAKING, Symptom.WEAK_BRAKING}
-_QUALIFIERS = ("ego_speed", "gap", "needed_braking", "slack")  # whose bounds often come from the planner as a whole
+_AGES = {"age", "age_middle", "age_wide"}  # one idea, on one scale
+_QUALIFIERS = {"ego_speed", "gap", "needed_braking", "slack"}  # whose bounds often come from the planner as a whole
 _BORDERING = 0.75  # of a cause's lapses
 
 
@@ -22,7 +23,7 @@ def families_of(causes: Sequence[Cause], evidence: Mapping[Symptom, Evidence]) -
         bins, weights, _ = evidence[cause.symptom].answers
         lapses[cause] = bins[(weights > 0) & cause.holds(bins)]
     families: list[Family] = []
-    for cause in sorted(causes, key=lambda each: (each.symptom, -len(lapses[each]))):
+    for cause in sorted(causes, key=lambda each: (each.symptom, -len(lapses[each]) / max(len(each.region), 1))):
         alike = [family for family in families if _have_one_symptom(cause, family[0])]
         # Lapses that a larger cause covers would be near it whatever their own cause is.
         own = lapses[cause][~within_any([one.region for family in alike for one in family], lapses[cause])]
@@ -39,7 +40,13 @@ def _have_one_symptom(cause: Cause, other: Cause) -> bool:
 
 
 def is_time_window(cause: Cause) -> bool:
-    return any(WORDS[span.word] == "time" and 0 < span.low < span.high < BINS for span in cause.region)
+    """Someone who is in view from the start has been so for as long as the drive has lasted."""
+    spans = {WORDS[span.word]: span for span in cause.region if WORDS[span.word] in ("time", "in_view")}
+    return (
+        "time" in spans
+        and any(one.low > 0 for one in spans.values())
+        and any(one.high < BINS for one in spans.values())
+    )
 
 
 def _is_kin(cause: Cause, lapses: Array, head: Cause) -> bool:
@@ -54,7 +61,8 @@ def _is_kin(cause: Cause, lapses: Array, head: Cause) -> bool:
 
 def _share_a_bound(span: Span, other: Span) -> bool:
     """Two bugs seldom have the same threshold on the same feature."""
-    if span.word != other.word or WORDS[span.word] in _QUALIFIERS:
+    words = {WORDS[span.word], WORDS[other.word]}
+    if (len(words) > 1 and not words <= _AGES) or words <= _QUALIFIERS:
         return False
     return (span.low > 0 and other.low > 0 and abs(span.low - other.low) <= 1) or (
         span.high < BINS and other.high < BINS and abs(span.high - other.high) <= 1

@@ -10,6 +10,7 @@ from carla_ast.causes.vocabulary import BINS
 from carla_ast.results.summary import Experiments
 
 _STILL_LAPSES = 0.4  # the share of the answers beyond a bound
+_HARDLY = 0.04  # of the weight of the answers within the region
 
 
 def pruned(cause: Cause, answers: Answers, others: Sequence[Region]) -> tuple[Region, Experiments | None]:
@@ -20,10 +21,9 @@ def pruned(cause: Cause, answers: Answers, others: Sequence[Region]) -> tuple[Re
         choices = []
         for wider in _without_a_bound(region):
             beyond = weights[within(wider, answers.bins) & ~within(region, answers.bins)]
-            # A bound that was never crossed stays, unless the cause is not established with it.
-            share = (
-                beyond.clip(0).sum() / np.abs(beyond).sum() if beyond.any() else float(bool(wider and not experiments))
-            )
+            # A bound that could hardly be crossed follows from the others.
+            crossed = np.abs(beyond).sum() > bool(wider) * _HARDLY * np.abs(weights[within(region, answers.bins)]).sum()
+            share = beyond.clip(0).sum() / np.abs(beyond).sum() if crossed else float(bool(wider))
             if share >= _STILL_LAPSES and (tested := answers.experiments_on(wider, others)):
                 choices.append((share, wider, tested))
         if not choices:

@@ -25,7 +25,7 @@ def bugs(
 
 @command.command()
 def defects(out: Out = None, quick: Quick = False) -> None:
-    """Each search method against planners with planted defects."""
+    """The kinds of collision that each search method finds, on planners with one planted defect."""
     carla_ast.bench("defects", out=out, quick=quick)
 
 

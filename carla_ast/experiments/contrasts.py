@@ -16,8 +16,8 @@ from carla_ast.entries import Entry
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.experiments.shrinking import effective_commands
 from carla_ast.features.frames import describe
+from carla_ast.findings.differences import difference_in, difference_in_warning
 from carla_ast.findings.group import FailureGroup
-from carla_ast.findings.sentences import difference_in, difference_in_warning
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.rulebook import Results, rulebook_of
 from carla_ast.simulation.trials import Trials

@@ -49,7 +49,6 @@ _PLAIN = {
     "total_gain": (Part.PAST, "m/s", "sped up toward its path by {} since first being seen"),
     "ego_speed": (Part.MOMENT, "m/s", "while driving at {}"),
     "needed_braking": (Part.MOMENT, "m/s²", "when stopping took {}"),
-    "slack": (Part.MOMENT, "s", "while {} remained before it had to brake hard"),
     "braked": (Part.MOMENT, "s", "after it had braked for {}"),
     "ego_stood": (Part.MOMENT, "s", "after it had stood for {}"),
 }
@@ -112,6 +111,10 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
             if low is None and (high or 0) >= 0:
                 return Phrase(Part.PLACE, f"{verb}in its path" + f" or within {high:g} m of it" * bool(high))
             return _signed(Part.PLACE, low, high, "m", f"{verb}{{}} into its path", f"{verb}{{}} outside its path")
+        case "slack" if (low or 0) > 0:
+            return Phrase(Part.MOMENT, f"while over {low:g} s remained before it had to brake hard")
+        case "slack":
+            return Phrase(Part.MOMENT, f"until {f'{-low:g} s after ' if low else ''}it was too late to stop")
         case "course" | "slant":
             return Phrase(Part.MOTION, f"{moving} {_direction(name, low, high)}")
         case "place":

@@ -9,8 +9,6 @@ from carla_ast.causes.attribution import Family
 from carla_ast.causes.decisive import Decisive
 from carla_ast.causes.kinship import is_time_window
 from carla_ast.entries import COLLISION, Entry
-from carla_ast.features.describing import origin
-from carla_ast.features.table import LONG_AGO, NOT_NOW
 from carla_ast.findings.phrases import Part, phrase, without_verb
 from carla_ast.judging.judge import BRAKING
 from carla_ast.judging.rule import Symptom
@@ -35,59 +33,6 @@ _DEEDS = {
     Symptom.SPEEDING: "sped with",
     Symptom.NEEDLESS_BRAKING: "braked for",
     Symptom.WAITING: "waited for",
-}
-# For the pair of episodes: what differs, and its unit. {} is the other actor.
-_NOUNS = {
-    "speed": ("{}'s speed", "m/s"),
-    "along": ("{}'s velocity along the road", "m/s"),
-    "across": ("{}'s velocity to the left", "m/s"),
-    "along_speed": ("{}'s speed along the road", "m/s"),
-    "across_speed": ("{}'s speed across the road", "m/s"),
-    "closing": ("{}'s velocity toward the car's path", "m/s"),
-    "course": ("angle between the {}'s course and the road", "degrees"),
-    "slant": ("angle between the {}'s course and straight across", "degrees"),
-    "acceleration": ("{}'s acceleration", "m/s²"),
-    "lane_offset": ("{}'s offset to the left of the lane's centre", "m"),
-    "aside": ("{}'s distance from the lane's centre", "m"),
-    "approach": ("speed at which the car closes on the {}", "m/s"),
-    "braking_for": ("time for which the car has braked without a break", "s"),
-    "clearance": ("{}'s distance from the car's path", "m"),
-    "miss": ("room by which the {} is on course to miss the car", "m"),
-    "entry": ("time until the {} enters the car's path", "s"),
-    "gap": ("distance to the {}", "m"),
-    "arrival": ("time to reach the {}", "s"),
-    "needed_braking": ("braking that is needed", "m/s²"),
-    "slack": ("time left before hard braking", "s"),
-    "bearing": ("{}'s bearing", "degrees"),
-    "place": ("{}'s x", "m"),
-    "ego_place": ("car's x", "m"),
-    "off_crosswalk": ("{}'s distance from the crosswalk", "m"),
-    "off_carriageway": ("{}'s distance behind the kerb", "m"),
-    "length": ("{}'s length", "m"),
-    "actor": ("{}'s number", ""),
-    **dict.fromkeys(("nearer", "nearer_along", "nearer_across"), ("count of nearer actors", "")),
-    "others": ("count of other actors in view", ""),
-    "neighbour": ("{}'s distance from the next actor", "m"),
-    **dict.fromkeys(("age", "age_middle", "age_wide"), ("time for which the {} has been a hazard", "s")),
-    "urgent_for": ("time for which braking has been needed", "s"),
-    "entries": ("count of times that the {} has become a hazard", ""),
-    "in_view": ("time for which the {} has been in view", "s"),
-    "since_missed": ("time since a missed detection", "s"),
-    "first_gap": ("distance at which the {} was first seen", "m"),
-    "stood": ("time for which the {} has stood", "s"),
-    "standing_for": ("time for which the {} has been standing", "s"),
-    "since_start": ("time since the {} set off", "s"),
-    "since_turn": ("time since the {} turned back", "s"),
-    "retreated": ("time for which the {} has moved away", "s"),
-    "top_speed": ("{}'s top speed so far", "m/s"),
-    "furthest": ("{}'s furthest offset so far", "m"),
-    "recent_gain": ("speed that the {} has just gained toward the car's path", "m/s"),
-    "total_gain": ("speed that the {} has gained toward the car's path", "m/s"),
-    "ego_speed": ("car's speed", "m/s"),
-    "time": ("time into the drive", "s"),
-    "braked": ("time for which the car has braked", "s"),
-    "since_release": ("time since the car let go of the brake", "s"),
-    "ego_stood": ("time for which the car has stood", "s"),
 }
 
 
@@ -137,25 +82,6 @@ def without_cause(rulebook: Rulebook, rule: str, failures: Sequence[Entry], fram
             (f"{deed} {whom}." for deed, lines in deeds.items() if weights @ lines > _MOSTLY * weights.sum()), told
         )
     return f"{told} {NO_CAUSE}"
-
-
-def difference_in(world: World, feature: str, actor: int, failing: float, passing: float) -> str:
-    noun, unit = _NOUNS[feature]
-
-    def size(value: float) -> str:
-        if unit == "s" and value in (LONG_AGO, NOT_NOW):
-            return "none"
-        value *= -1 if world.road.left_hand and feature in ("across", "lane_offset") else 1
-        value += origin(world.stage) * feature.endswith("place")
-        return f"{round(value, 2 if abs(value) < 1 else 1) + 0.0:g} {unit}".strip()
-
-    noun = noun.format(KIND_NAMES[world.bodies["kind"][actor]])
-    return f"The {noun} is {size(passing)} instead of {size(failing)}."
-
-
-def difference_in_warning(world: World, actor: int, failing: float, passing: float) -> str:
-    kind = KIND_NAMES[world.bodies["kind"][actor]]
-    return f"The {kind} becomes a hazard {passing:.1f} s ahead of the car instead of {failing:.1f} s."
 
 
 def _kind_in(world: World, actors: np.ndarray) -> int:

@@ -15,7 +15,7 @@ from carla_ast.surrogate.rollouts import Rollouts
 
 _EXPERIMENTS_SHARE = 0.6  # of the steps that are left, at most
 _MOST_BATCHES, _BATCH = 10, (40, 250)  # steps: the least and the most
-_EXAMPLES_TRIED, _CONTRASTS_TRIED = 4, 2  # the latter for each example
+_SIMPLEST_TRIED, _OTHERS_TRIED, _CONTRASTS_TRIED = 2, 4, 2  # the last for each example
 _EPISODES_TO_SHOW = 9  # for a finding, as long as its failures
 
 
@@ -63,8 +63,14 @@ def show_causes(
                     examples.insert(0, entry)
             if group.family:
                 contrasts = Contrasts(group, investigation.model.trees[-1], rollouts, rng)
-                pairs += _pair_of(meter, contrasts, examples[:_EXAMPLES_TRIED])
+                pairs += _pair_of(meter, contrasts, _worth_trying(examples, group.rule))
     return pairs
+
+
+def _worth_trying(examples: Sequence[Entry], rule: str) -> list[Entry]:
+    """The simplest; and then those that begin latest, since they leave most room for something else to go before."""
+    rest = sorted(examples[_SIMPLEST_TRIED:], key=lambda entry: -entry.violation_of(rule).onset)
+    return [*examples[:_SIMPLEST_TRIED], *rest[:_OTHERS_TRIED]]
 
 
 def _pair_of(meter: Meter, contrasts: Contrasts, examples: Sequence[Entry]) -> list[Pair]:
