@@ -91,7 +91,7 @@ def collides(world, sut, entries):
         ("fast_filter", r"Did not brake for a pedestrian moving at over (\S+) m/s\.", 2.5),
         ("late", r"Braked late: it did not brake for a pedestrian in the first (\S+) s of the hazard\.", 1.9),
         (OddThreshold, r"Did not brake for a pedestrian walking toward it along the road at over (\S+) m/s\.", 0.73),
-        (BrakesFade, r"Let go of the brake for a pedestrian after it had braked for over (\S+) s.*", 1.25),
+        (BrakesFade, r"Let go of the brake for a pedestrian after braking for over (\S+) s.*", 1.25),
         (NarrowView, r".* over (\S+)° to one side of straight ahead\.", 12),
         ("duty_cycle", r".* between (\S+) and \S+ s into the drive, and at other such times\.", 1.6),
         (WeakBrakes, r"Braked too weakly, at no more than (\S+) m/s², for a pedestrian\.", 3),

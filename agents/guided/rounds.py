@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from carla_ast.entries import COLLISION, NO_KIND
+from carla_ast.judging.rule import Symptom
 from carla_ast.judging.rulebook import Results
 from carla_ast.results.outcome import LEAST_EPISODES
 from carla_ast.search.method import Job
@@ -86,7 +87,8 @@ class Rounds:
         """Scenes are not judged, so while nothing is found they must leave enough for the episodes of a verdict."""
         meter = self._meter
         lacking = LEAST_EPISODES - (meter.tally.episodes - self._before.episodes)
-        if any(meter.tally.violations.values()) or any(cause.experiments for cause in self.known.investigation.causes):
+        causes = [one for one in self.known.investigation.causes if one.symptom != Symptom.STEERING]  # often harmless
+        if any(meter.tally.violations.values()) or any(cause.experiments for cause in causes):
             return meter.steps_left
         return max(0.0, meter.steps_left - lacking * _USUAL_EPISODE * meter.world.horizon / self._steps_a_call)
 

@@ -18,7 +18,7 @@ from carla_ast.support.units import KMH
 from carla_ast.surrogate.counterfactuals import Counterfactuals
 from carla_ast.surrogate.model import Surrogate
 
-_SHARED_DOUBT = 0.3  # just less than that from one surrogate of three
+_SHARED_DOUBT = 0.3  # as a share of the panel, for a failure in which another cause holds too
 _SAME_CAUSE, _MOST = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
 _SEVERAL = 3
 
@@ -29,6 +29,7 @@ class Grouping:
     decisive: DecisiveFrames
     fixes: Counterfactuals
     pairs: Sequence[Pair]
+    thorough: bool  # it takes longer to tell which failures a fix would remove
 
     def groups(self, entries: Sequence[Entry], families: Sequence[Family]) -> list[FailureGroup]:
         """The most harmful first."""
@@ -66,7 +67,7 @@ class Grouping:
         world, frames = self.rulebook.world, self.decisive.of(rule, failures)
         found, panel = attribute(frames, len(failures), families), []
         if rule == COLLISION and len(found.families) > 1:
-            panel = self.fixes.panel([cause for family in found.families for cause in family])
+            panel = self.fixes.panel([cause for family in found.families for cause in family], self.thorough)
             if enough := [one for one in found.families if self._suffices(one, failures, found, panel)]:
                 found = attribute(frames, len(failures), enough)
         found = found._replace(owners=np.where(found.owners == UNEXPLAINED, found.nearest, found.owners))

@@ -33,7 +33,7 @@ _PLAIN = {
     "gap": (Part.PLACE, "m", "{} ahead"),
     "aside": (Part.PLACE, "m", "{} from its lane's centre"),
     "approach": (Part.MOMENT, "m/s", "at a closing speed of {}"),
-    "braking_for": (Part.MOMENT, "s", "after it had braked for {} without a break"),
+    "braking_for": (Part.MOMENT, "s", "after braking for {} without a break"),
     "arrival": (Part.PLACE, "s", "{} of driving ahead"),
     "entry": (Part.PLACE, "s", "still {} from entering its path"),
     "bearing": (Part.PLACE, "°", "{} to one side of straight ahead"),
@@ -49,8 +49,8 @@ _PLAIN = {
     "total_gain": (Part.PAST, "m/s", "sped up toward its path by {} since first being seen"),
     "ego_speed": (Part.MOMENT, "m/s", "while driving at {}"),
     "needed_braking": (Part.MOMENT, "m/s²", "when stopping took {}"),
-    "braked": (Part.MOMENT, "s", "after it had braked for {}"),
-    "ego_stood": (Part.MOMENT, "s", "after it had stood for {}"),
+    "braked": (Part.MOMENT, "s", "after braking for {}"),
+    "ego_stood": (Part.MOMENT, "s", "once the car had stood for {}"),
 }
 _RECENTLY = {"since_start": "set off", "since_turn": "turned back"}
 _SINCE = dict.fromkeys(("age", "age_middle", "age_wide"), "the hazard") | {

@@ -92,7 +92,7 @@ class Campaign(Recorder):
     def _conclude(self) -> None:
         meter, method, known = self.meter, self.method, self.investigation
         if method.investigates:  # by now it knows how little it needs to keep back
-            with meter.holding_back(steps_to_conclude(known, self.groups()), 1.0):
+            with meter.holding_back(steps_to_conclude(known, self.groups(thorough=False)), 1.0):
                 method.explore(self.job)
         if not meter.archive.candidates():
             return

@@ -50,9 +50,9 @@ class Recorder:
     def new_job(self, rng: np.random.Generator) -> Job:
         return Job(self._setup, self.meter, self.investigation, self.settings.seed, rng)
 
-    def groups(self) -> list[FailureGroup]:
+    def groups(self, thorough: bool = True) -> list[FailureGroup]:
         known = self.investigation
-        grouping = Grouping(self.meter.rulebook, known.decisive, known.fixes, self.pairs)
+        grouping = Grouping(self.meter.rulebook, known.decisive, known.fixes, self.pairs, thorough)
         return grouping.groups(self.meter.archive.entries(), known.established)
 
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
@@ -64,7 +64,7 @@ class Recorder:
             stopped_by=stopped_by,
             settings=self.settings,
             versions=_versions(),
-            findings=[group.finding(number) for number, group in enumerate(self.groups(), 1)],
+            findings=[group.finding(number) for number, group in enumerate(self.groups(not partial), 1)],
             faults=group_faults(meter.archive.entries()),
             metrics=self._gauges.read(),
         )

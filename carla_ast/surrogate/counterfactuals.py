@@ -11,7 +11,7 @@ from carla_ast.entries import Entry
 from carla_ast.episodes import Episodes
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
-from carla_ast.surrogate.model import FEATURE_SETS, Model, Surrogate
+from carla_ast.surrogate.model import FEATURE_SETS, WITH_HISTORY, Model, Surrogate
 from carla_ast.surrogate.rollouts import Rollouts
 
 
@@ -23,10 +23,10 @@ class Counterfactuals:
     def _rollouts(self) -> Rollouts:
         return Rollouts(self._world)
 
-    def panel(self, causes: Sequence[Cause]) -> list[Surrogate]:
-        """Surrogates that err in different ways. Fitting them leaves the search as it is."""
+    def panel(self, causes: Sequence[Cause], thorough: bool) -> list[Surrogate]:
+        """Surrogates that err in different ways, or else just one. Fitting them leaves the search as it is."""
         rng = np.random.default_rng(0)
-        return [self._model.fit(causes, usable, rng) for usable in FEATURE_SETS]
+        return [self._model.fit(causes, usable, rng) for usable in (2 * FEATURE_SETS if thorough else [WITH_HISTORY])]
 
     def remain(self, failures: Sequence[Entry], fixed: Collection[Cause], panel: Sequence[Surrogate]) -> Array:
         """[failures]: the share of the panel against which each is still a collision."""
