@@ -93,7 +93,11 @@ def collides(world, sut, entries):
         (OddThreshold, r"Did not brake for a pedestrian walking toward it along the road at over (\S+) m/s\.", 0.73),
         (BrakesFade, r"Let go of the brake for a pedestrian after braking for over (\S+) s.*", 1.25),
         (NarrowView, r".* over (\S+)° to one side of straight ahead\.", 12),
-        ("duty_cycle", r".* between (\S+) and \S+ s into the drive, and at other such times\.", 1.6),
+        (
+            "duty_cycle",
+            r"Did not brake for a pedestrian for 0.[789] s in every (\S+) s, from 1.[567] s into the drive\.",
+            2.4,
+        ),
         (WeakBrakes, r"Braked too weakly, at no more than (\S+) m/s², for a pedestrian\.", 3),
     ],
 )

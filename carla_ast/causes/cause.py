@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.vocabulary import BINS, SCALES, STRIDES, WORDS
+from carla_ast.causes.vocabulary import BINS, NUDGE, SCALES, STRIDES, WORDS, times_in
 from carla_ast.judging.rule import Symptom
 from carla_ast.results.summary import Condition, Experiments
 from carla_ast.state import Array
@@ -60,6 +60,17 @@ def within_any(regions: Sequence[Region], bins: Array) -> Array:
     return np.logical_or.reduce([np.zeros(len(bins), bool), *(within(region, bins) for region in regions)])
 
 
+class Rhythm(NamedTuple):
+    """In seconds."""
+
+    period: float
+    start: float
+    length: float
+
+    def holds(self, bins: Array) -> Array:
+        return (times_in(bins) - self.start + NUDGE) % self.period < self.length
+
+
 @dataclass(eq=False)
 class Cause:
     """It keeps its identity while further answers move its region."""
@@ -69,10 +80,11 @@ class Cause:
     experiments: Experiments | None = None  # if they establish it
     failures: Counter[str] = field(default_factory=Counter)  # by rule: the stored ones that it alone explains
     borders: bool = False  # on another cause, of which it is likely a part
+    rhythm: Rhythm | None = None  # of its family's lapses, if that tells them better than any region
     pursuits: int = 0  # episodes that were played to make it fail
 
     def holds(self, bins: Array) -> Array:
-        return within(self.region, bins)
+        return self.rhythm.holds(bins) if self.rhythm else within(self.region, bins)
 
 
 def hiding(symptom: Symptom, causes: Sequence[Cause]) -> list[Region]:

@@ -26,7 +26,7 @@ def refit(symptom: Symptom, causes: list[Cause], answers: Answers, most: int) ->
     A cause lives on in the region that is most like its own.
     """
     lapses = answers.weights.clip(0)
-    before = {cause: cause.holds(answers.bins) for cause in causes}
+    before = {cause: within(cause.region, answers.bins) for cause in causes}
     regions: list[Region] = []
     for cause in sorted(causes, key=lambda each: -lapses @ before[each]):
         search = _Search(answers, regions, cause.region)

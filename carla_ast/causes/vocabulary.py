@@ -111,6 +111,11 @@ def bins_of(features: Array) -> Array:
     return bins
 
 
+def times_in(bins: Array) -> Array:
+    """Seconds into the drive, to the lower edge of their bin."""
+    return np.append(0.0, SCALES["time"].edges)[bins[:, WORDS.index("time")]]
+
+
 @kernel
 def _look_up(features: Array, columns: Array, lookup: Array, bins: Array) -> None:
     for line in range(len(bins)):

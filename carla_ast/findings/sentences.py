@@ -38,13 +38,17 @@ _DEEDS = {
 
 def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence[Entry], frames: Decisive) -> str:
     world, cause = rulebook.world, family[0]
-    conditions = [span.condition for span in cause.region]
+    conditions = [] if cause.rhythm else [span.condition for span in cause.region]
     lapses = frames.features[frames.matches(family)]
     whom, moment = _circumstances(world, conditions, _kind_in(world, lapses["actor"]))
-    moment += _recurrence(family)
+    if cause.rhythm:
+        period, start, length = cause.rhythm
+        moment = f" for {length:g} s in every {period:g} s, from {start:g} s into the drive"
+    elif is_time_window(cause) and any(map(is_time_window, family[1:])):
+        moment += ", and at other such times"
     if rule != COLLISION:
         told = rulebook.rules[rule].sentence(world, [entry.violation_of(rule) for entry in failures])
-        if not conditions:
+        if not conditions and not moment:
             return f"{told} It did so in every circumstance that was tried."
         about_another = any(phrase(world, one, 0).part != Part.MOMENT for one in conditions)
         return f"{told} It {_DEEDS[cause.symptom]} {whom}{moment}." if about_another else f"{told} It did so{moment}."
@@ -106,14 +110,3 @@ def _circumstances(world: World, conditions: Sequence[Condition], kind: int) -> 
 
 def _listed(texts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
-
-
-def _recurrence(family: Family) -> str:
-    windows = [span.condition for cause in family if is_time_window(cause) for span in cause.region]
-    starts = sorted({one.at_least or 0.0 for one in windows if one.feature == "time"})
-    if len(starts) < 2 or not is_time_window(family[0]):
-        return ""
-    gaps = np.diff(starts)
-    if np.ptp(gaps) < 0.25 and len(gaps) > 1:
-        return f", and likewise every {gaps.mean():.1f} s"
-    return ", and at other such times"

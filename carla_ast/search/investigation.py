@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from carla_ast.causes.attribution import SHARED, UNEXPLAINED, DecisiveFrames, Family, attribute
-from carla_ast.causes.cause import Cause, Span, hiding
+from carla_ast.causes.cause import Cause, Span, hiding, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.fitting import refit
 from carla_ast.causes.kinship import families_of
 from carla_ast.causes.pruning import pruned
+from carla_ast.causes.rhythm import rhythm_of
 from carla_ast.causes.vocabulary import SCALES
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
@@ -85,6 +86,7 @@ class Investigation:
             before = {cause: cause.region for cause in self.causes if cause.symptom == symptom}
             own = refit(symptom, list(before), answers, _MOST_CAUSES[symptom])
             for cause in own:
+                cause.rhythm = None
                 tested = answers.experiments_on(cause.region, [other.region for other in own if other is not cause])
                 unmoved = before.get(cause) == cause.region and answers.upholds(cause.region)
                 cause.experiments = tested or (cause.experiments if unmoved else None)
@@ -100,6 +102,9 @@ class Investigation:
                 others = [one.region for one in self.causes if one.symptom == cause.symptom and one not in family]
                 cause.region, cause.experiments = pruned(cause, answers, others)
         self._take_stock()
+        for family in self.established:
+            answers = self.evidence[family[0].symptom].answers
+            family[0].rhythm = rhythm_of(answers, within_any([cause.region for cause in family], answers.bins))
 
     def modelled(self) -> list[Cause]:
         """Those that a surrogate should have a branch for."""
