@@ -152,6 +152,17 @@ def test_without_experiments_no_cause_is_named(crosswalk):
     assert (finding.causes, finding.contrast) == ([], None)
 
 
+def test_a_planner_that_breaks_in_staged_scenes_keeps_its_failures_and_the_run_says_so(tmp_path, capsys):
+    class NeedsItsStart:
+        def step(self, obs):
+            assert obs.time > 0 or obs.ego.s < 15
+            return carla_ast.Control(0.0)
+
+    summary = carla_ast.run(sut=NeedsItsStart, method="random", steps=6000, workers=0, out=tmp_path).summary
+    assert (summary.outcome, summary.planner_faults) == ("failures", 0)
+    assert f"failed in {summary.scene_faults} staged scenes" in " ".join(capsys.readouterr().out.split())
+
+
 def test_the_cause_of_another_rules_violations_is_named():
     (finding,), _ = investigated("hurries")
     assert finding.rule == "speeding"

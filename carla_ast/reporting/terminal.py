@@ -24,6 +24,7 @@ from carla_ast.reporting.wording import (
     number,
     outlook,
     paper_metrics,
+    scene_faults,
 )
 from carla_ast.results.summary import Evaluation, Summary
 from carla_ast.search.meter import Meter
@@ -78,6 +79,8 @@ def print_summary(run: Run, log: Path | None = None) -> None:
     console.print()
     if summary.planner_faults:
         console.print(f"The planner itself failed in {count(summary.planner_faults, 'episode')}.", style="yellow")
+    if summary.scene_faults:
+        console.print(scene_faults(summary), style="yellow")
     if summary.reruns:
         console.print(f"Played again, after the planner or a worker was lost: {count(summary.reruns, 'episode')}.")
     if summary.partial:

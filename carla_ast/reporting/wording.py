@@ -59,6 +59,11 @@ def evidence(finding: Finding) -> str:
     return " ".join(f"{each}." for each in told)
 
 
+def scene_faults(summary: Summary) -> str:
+    scenes = count(summary.scene_faults, "staged scene")
+    return f"The planner itself failed in {scenes}. Those may start where no episode leads, so they are not judged."
+
+
 def effort(summary: Summary) -> str:
     steps, episodes = count(summary.planner_steps, "planner step"), count(summary.episodes, "episode")
     scenes = f"{count(summary.scenes, 'staged scene')}, " * bool(summary.scenes)

@@ -8,6 +8,7 @@ class Tally(BaseModel):
     seconds: float = 0.0
     episodes: int = 0
     scenes: int = 0  # staged, to look for causes and test them; they are not among the episodes
+    scene_faults: int = 0  # those in which the planner crashed, hung or answered nonsense
     scene_steps: int = 0  # of the planner steps
     engaged: int | None = 0  # episodes in which an adversary came near the ego's way; None for some, uncounted
     exhaustive: bool = False  # the scenario was played as written, and has only the one episode

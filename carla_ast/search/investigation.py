@@ -49,7 +49,6 @@ class Investigation:
         self.established: list[Family] = []
         self.unexplained: list[Entry] = []  # stored failures
         self._shown: list[tuple[str, Entry]] = []
-        self._faults = 0
 
     @functools.cached_property
     def _designer(self) -> Designer:
@@ -117,14 +116,13 @@ class Investigation:
 
     def design(self, steps: float, scouting: bool) -> Scenes | None:
         """Scenes of at most `steps` in all, after `refit_model`. With `scouting` they look for new causes too."""
-        if self._faults >= _MOST_FAULTS or steps < 1 or not self._symptoms:
+        if self._meter.tally.scene_faults >= _MOST_FAULTS or steps < 1 or not self._symptoms:
             return None
         questions = Questions(self.causes, self.evidence, self._symptoms if scouting else [], self._scene_cost)
         return self._designer.design(questions, self.model.trees[-1], steps, self._moments())
 
     def stage(self, scenes: Scenes) -> Frames:
-        first, (episodes, faults) = self._meter.tally.scenes, self._meter.stage(scenes.trials())
-        self._faults += faults
+        first, episodes = self._meter.tally.scenes, self._meter.stage(scenes.trials())
         frames = self._add(episodes, -1 - first - np.arange(episodes.size), np.zeros(episodes.size, bool))
         self._designer.learn(scenes, frames)
         return frames

@@ -88,17 +88,17 @@ class Meter:
             return self.rulebook.judge(trials[:0], nothing, self.tally.episodes)
         return Results.join(trials[:done], chunks)
 
-    def stage(self, trials: Trials) -> tuple[Episodes, int]:
-        """Play scenes that are counted and not judged, as far as the budget goes. Returns their faults' number too."""
+    def stage(self, trials: Trials) -> Episodes:
+        """Play scenes that are counted and not judged, as far as the budget goes."""
         chunks = []
         if count := self._affordable(trials.longest(self.world)):
             for played in self.runner.play(trials[:count], self.steps_left):
                 chunks.append(played)
                 self.tally.scenes += played.episodes.size
+                self.tally.scene_faults += len(played.faults)
                 self.tally.scene_steps += (calls := int(played.episodes.calls.sum()))
                 self.tally.planner_steps += calls
-        episodes = Episodes.join([chunk.episodes for chunk in chunks] or [Episodes.blank(0, 1, self.world.actors)])
-        return episodes, sum(len(chunk.faults) for chunk in chunks)
+        return Episodes.join([chunk.episodes for chunk in chunks] or [Episodes.blank(0, 1, self.world.actors)])
 
     def record(self, trials: Trials, played: Played) -> Results:
         """Count, judge and keep episodes. A method that steps a simulator itself calls this, and minds `steps_left`."""
