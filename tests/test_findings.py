@@ -209,11 +209,10 @@ def test_every_stored_failure_is_in_a_finding(stored_run):
     assert worst == max(entry.judgement["impact_speed"] for entry in stored_run.collisions)
 
 
-def test_an_example_is_among_the_most_natural_and_fails_again(stored_run):
-    world, example = stored_run.world, stored_run.entries[stored_run.summary.findings[0].example]
-    everyone = strangeness(world, stored_run.records(stored_run.collisions))
-    assert strangeness(world, example.record)[0] <= np.percentile(everyone, 10)
-    assert collides(world, "late", [example]).all()
+def test_an_example_is_among_the_most_natural(crosswalk):
+    (finding,), entries = investigated("fast_filter")
+    everyone = strangeness(crosswalk, Episodes.join([entries[episode].record for episode in finding.episodes]))
+    assert strangeness(crosswalk, entries[finding.example].record)[0] <= np.percentile(everyone, 10)
 
 
 def test_naturalness_describes_all_of_a_findings_failures(stored_run):

@@ -12,6 +12,7 @@ from carla_ast.exporting import esmini, scenario_runner
 from carla_ast.exporting.clip import Facts, actor_names, clip_of, route_of
 from carla_ast.exporting.folder import EXPORT, INDEX_NAME, ROAD_NAME, write_export
 from carla_ast.reporting.terminal import plain_console
+from carla_ast.results.summary import Finding
 from carla_ast.scenario.opendrive import carla_town, opendrive
 from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run, load_run
@@ -61,9 +62,11 @@ def export(
     files = {} if town else {ROAD_NAME: opendrive(run.world).encode()}
     files |= {path.name: path.read_bytes() for path in writer.SHIPPED_FILES}
     # An episode that breaks several rules goes under the most harmful, unless its file is named for a finding.
-    finding_of = {
-        episode: (finding, rule) for finding in run.summary.findings[::-1] for episode, rule in finding.failures.items()
-    }
+    finding_of: dict[int, tuple[Finding, str]] = {}
+    for finding in run.summary.findings:
+        for episode, rule in finding.failures.items():
+            if episode not in finding_of or (finding_of[episode][1] == rule and episode in finding.episodes):
+                finding_of[episode] = finding, rule
     named = {_finding_file(finding.number): (finding, finding.rule) for finding in run.summary.findings}
     rows = []
     for name, entry in chosen.items():

@@ -21,7 +21,7 @@ from carla_ast.findings.group import FailureGroup
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.rulebook import Results, rulebook_of
 from carla_ast.simulation.trials import Trials
-from carla_ast.state import EGO, Array, D, S
+from carla_ast.state import EGO, POINT_MASS, Array, D, S
 from carla_ast.surrogate.rollouts import Rollouts, ego_commands
 from carla_ast.surrogate.tree import Tree
 
@@ -42,7 +42,7 @@ class Contrasts:
     def of(self, example: Entry) -> list[tuple[Trials, str]]:
         """Trials of one episode each, the likeliest first, with their difference in words."""
         rng, count = self._rng, min(_CANDIDATES, self._rollouts.capacity)
-        genes = np.zeros((1, 1 + self._open.sum() + 2 * _KNOTS))
+        genes = np.zeros((1, 2 + self._open.sum() + 2 * _KNOTS))
         for _ in range(_GENERATIONS):
             parents = genes[:_PARENTS]
             children = parents[rng.integers(len(parents), size=count)]
@@ -80,17 +80,23 @@ class Contrasts:
         return int(trials.longest(self._world).max()) + 1
 
     def _trials(self, example: Entry, genes: Array) -> Trials:
-        """The genes are whether the seed changes, the changes to the start, and those to one adversary's commands."""
+        """The genes are the seed's change, whether the walk's end may move, and the changes to start and commands."""
         world, record, count = self._world, example.record, len(genes)
         steps, actor = int(record.steps[0]), self._actor(example)
         starts = np.repeat(record.starts, count, axis=0)
         low, high = world.start_low[self._open], world.start_high[self._open]
-        starts[:, self._open] = (starts[:, self._open] + genes[:, 1 : -2 * _KNOTS] * (high - low) / 2).clip(low, high)
+        starts[:, self._open] = (starts[:, self._open] + genes[:, 2 : -2 * _KNOTS] * (high - low) / 2).clip(low, high)
         seeds = record.seeds + (genes[:, 0] * 1e6).astype(np.int64) % 2**20 * bool(world.scenario.perception.dropout)
         shapes = (1 - np.abs(np.linspace(0, _KNOTS - 1, steps)[:, None] - np.arange(_KNOTS))).clip(0)
         scale = world.action_scale[world.adversaries.tolist().index(actor)]
         commands = np.repeat(effective_commands(world, record)[None], count, axis=0)
-        commands[:, :, actor] += shapes @ genes[:, -2 * _KNOTS :].reshape(count, _KNOTS, 2) * scale
+        changes = shapes @ genes[:, -2 * _KNOTS :].reshape(count, _KNOTS, 2) * scale
+        if world.bodies["dynamics"][actor] == POINT_MASS:  # a walk that ends at the same place keeps the danger
+            moved, step = starts[:, actor] - record.starts[0, actor], world.scenario.step
+            reach = (steps - 0.5 - np.arange(steps)) * step**2  # how far each step's acceleration moves the end
+            drift = (moved[:, :2] + moved[:, 2:] * steps * step + reach @ changes) * (genes[:, [1]] >= 0)
+            changes -= reach[:, None] * drift[:, None] / (reach @ reach)
+        commands[:, :, actor] += changes
         violation = example.violation_of(self.group.rule)
         horizon = min(steps, round(violation.end / world.scenario.step)) + round(_AFTERWARD / world.scenario.step)
         parameters = np.pad(commands, [(0, 0), (0, 1), (0, 0), (0, 0)])

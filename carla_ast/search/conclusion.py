@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from carla_ast.surrogate.rollouts import Rollouts
 
 _EXPERIMENTS_SHARE = 0.6  # of the steps that are left, at most
 _MOST_BATCHES, _BATCH = 10, (40, 250)  # steps: the least and the most
-_SIMPLEST_TRIED, _OTHERS_TRIED, _CONTRASTS_TRIED = 2, 4, 2  # the last for each example
+_EXAMPLES_TRIED, _CONTRASTS_TRIED = 2, 2  # for each lateness, and for each example
+_LATENESS = (0, 0.85, 0.97)  # quantiles of the onsets
 _EPISODES_TO_SHOW = 9  # for a finding, as long as its failures
 
 
@@ -68,9 +70,10 @@ def show_causes(
 
 
 def _worth_trying(examples: Sequence[Entry], rule: str) -> list[Entry]:
-    """The simplest; and then those that begin latest, since they leave most room for something else to go before."""
-    rest = sorted(examples[_SIMPLEST_TRIED:], key=lambda entry: -entry.violation_of(rule).onset)
-    return [*examples[:_SIMPLEST_TRIED], *rest[:_OTHERS_TRIED]]
+    """The simplest; and then the simplest of those that begin late, which leave room for something to go before."""
+    onsets = np.array([entry.violation_of(rule).onset for entry in examples])
+    chosen = [list(compress(examples, onsets >= least))[:_EXAMPLES_TRIED] for least in np.quantile(onsets, _LATENESS)]
+    return list({entry.episode: entry for entries in chosen for entry in entries}.values())
 
 
 def _pair_of(meter: Meter, contrasts: Contrasts, examples: Sequence[Entry]) -> list[Pair]:
