@@ -107,7 +107,7 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
         assert picked.judgement["impact_speed"] // 2.5 == hardest.judgement["impact_speed"] // 2.5
 
 
-def test_a_findings_example_is_played_beside_the_like_episode_that_passes(browser, run):
+def test_a_findings_example_is_played_beside_the_similar_episode_that_passes(browser, run):
     finding = run.summary.findings[0]
     failing, passing = (run.entries[each].record.frames(0) for each in (finding.example, finding.contrast.episode))
     with opened(browser, carla_ast.report(run)) as page:

@@ -37,7 +37,7 @@ def export(
     """Write the example of each finding, or what is asked for, to the folder `out`. Returns the .xosc files.
 
     The other actors follow their recorded paths. The ego is left to your planner, unless `replay_ego`. With
-    `contrasts`, each finding's example has beside it the like episode in which the planner passes.
+    `contrasts`, each finding's example has beside it the similar episode in which the planner passes.
     """
     typed, player = player, player.strip().lower().replace("_", "-")
     if player not in PLAYERS:

@@ -86,7 +86,7 @@ def replay(
     console.print(f"Video: {video}")
     for contrast in (one.contrast for one in run.summary.findings if one.example == entry.episode and one.contrast):
         other = command("replay", run.folder, "--episode", contrast.episode)
-        console.print(f"A like episode passed in the run. {contrast.difference} To play it: {other}")
+        console.print(f"A similar episode passed in the run. {contrast.difference} To play it: {other}")
     return Replayed(again.record, again.verdict, departs_at, video, again.violations)
 
 

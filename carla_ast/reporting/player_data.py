@@ -127,7 +127,7 @@ def _under_rule(run: Run, entry: Entry, finding: Finding, rule: str, playback: P
 
 
 def _as_contrast(contrast: Contrast, focus: int, playback: Playback) -> dict[str, Any]:
-    words = {"label": f"Episode {contrast.episode} (passes)", "outcome": "The planner passes this like episode."}
+    words = {"label": f"Episode {contrast.episode} (passes)", "outcome": "The planner passes this similar episode."}
     return words | {"reaction": contrast.difference, "focus": focus, "otherSpeed": rounded(playback.speeds[:, focus])}
 
 

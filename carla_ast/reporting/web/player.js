@@ -9,7 +9,7 @@ function describe(episode, bodies) {
   byId("now-careful").parentElement.hidden = !episode.ghost;
   for (const name of ["difference", "fails", "passes"]) byId(name).hidden = !episode.passing;
   byId("now-passing").parentElement.hidden = !episode.passing;
-  byId("difference").textContent = episode.passing ? `Beside it is a like episode that passes. ${episode.contrast.difference}` : "";
+  byId("difference").textContent = episode.passing ? `Beside it is a similar episode that passes. ${episode.contrast.difference}` : "";
   byId("other-name").textContent = bodies[episode.focus].kind;
   byId("carla").hidden = !episode.carla.length;
   byId("checks").replaceChildren(
