@@ -4,7 +4,6 @@ import multiprocessing
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel
 from rich.progress import track
@@ -12,11 +11,8 @@ from rich.progress import track
 from carla_ast.reporting.terminal import plain_console
 from carla_ast.support.atomic import replacing
 
-Search = TypeVar("Search")
-Score = TypeVar("Score", bound=BaseModel)
 
-
-def score_all(
+def score_all[Search, Score: BaseModel](
     score: Callable[[Search], Score], model: type[Score], paths: Mapping[Search, Path], processes: int
 ) -> dict[Search, Score]:
     """The score of each search. One whose file exists is not run again."""
@@ -31,7 +27,7 @@ def score_all(
     return {search: model.model_validate_json(path.read_bytes()) for search, path in paths.items()}
 
 
-def _save(score: Callable[[Search], Score], search: Search, path: Path) -> None:
+def _save[Search, Score: BaseModel](score: Callable[[Search], Score], search: Search, path: Path) -> None:
     text = score(search).model_dump_json()
     path.parent.mkdir(exist_ok=True)
     with replacing(path) as draft:

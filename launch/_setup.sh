@@ -1,34 +1,60 @@
 # Sourced by the launch scripts. `set_up [EXTRAS]` goes to the checkout, and leaves .venv current and active.
 # PYTHON chooses the interpreter for a new .venv.
 
+# Prints the first of these versions of Python that there is, also where pyenv has it but does not offer it.
 find_python() {
-    local candidate
-    for candidate in ${PYTHON:-python3 python3.12 python3.11 python3.10}; do
-        if "$candidate" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, 12))' 2>/dev/null; then
-            echo "$candidate"
-            return
-        fi
+    local version candidate
+    for version in "$@"; do
+        for candidate in "python$version" "${PYENV_ROOT:-$HOME/.pyenv}/versions/$version"*"/bin/python$version"; do
+            "$candidate" -c 'import sys; print(sys.executable)' 2>/dev/null && return
+        done
     done
-    echo "error: carla-ast needs Python 3.10, 3.11 or 3.12. Set PYTHON to one of them." >&2
-    return 2
+    return 1
+}
+
+# `side_environment FOLDER PIP-ARGUMENTS` is for libraries that have no build for a Python after 3.12.
+side_environment() {
+    local folder=$1 python
+    shift
+    if [[ ! -x $folder/bin/python ]]; then
+        python=$(find_python 3.12) || return 1
+        "$python" -m venv --without-pip "$folder"
+    fi
+    .venv/bin/python -m pip --python "$folder/bin/python" install --quiet --no-compile "$@"
+}
+
+set_up_carla() {
+    side_environment .venv/carla --requirement launch/carla-client.txt || return 1
+    [[ $1 != test ]] || side_environment .venv/carla --requirement tests/with_client/requirements.txt
 }
 
 set_up() {
     local extras=${1:-} python wanted
     cd "$(dirname "${BASH_SOURCE[0]}")/.."
     local stamp=.venv/installed$extras
-    wanted=$(cat setup.py constraints.txt | cksum)
+    wanted=$(cat setup.py constraints.txt launch/carla-client.txt tests/with_client/requirements.txt | cksum)
     if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
-        if ! .venv/bin/python -m pip --version &>/dev/null; then
-            python=$(find_python)
-            "$python" -m venv .venv
+        if ! .venv/bin/python -c 'import pip, sys; sys.exit(sys.version_info < (3, 12))' &>/dev/null; then
+            if ! python=${PYTHON:-$(find_python "$(<.python-version)" 3.15 3.13 3.12)}; then
+                echo "error: carla-ast needs Python $(<.python-version), or any from 3.12. Set PYTHON to one." >&2
+                return 2
+            fi
+            "$python" -m venv --clear .venv
         fi
         echo "Installing into .venv; the first time takes a few minutes." >&2
+        set_up_carla "$extras" &
+        local carla=$!
         .venv/bin/python -m pip install --quiet --no-compile --constraint constraints.txt \
             --editable ".${extras:+[$extras]}"
         # Quicker than pip, on all cores. Some libraries ship files that are not meant to compile.
         .venv/bin/python -m compileall -qq -j 0 .venv/lib carla_ast agents sut_adapters benchmarks || true
-        echo "$wanted" >"$stamp"
+        # Only now, since two installs of this checkout must not run at once.
+        if wait "$carla" && { [[ $extras != test ]] || side_environment .venv/carla --no-deps --editable .; }; then
+            echo "$wanted" >"$stamp"
+        else
+            echo "CARLA's client was not installed: it needs Python 3.12 too. CARLA, maps and the tests need it." >&2
+            [[ $extras != test ]] || return 2
+        fi
     fi
     export PATH=$PWD/.venv/bin:$PATH
 }

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from carla_ast.carla_bridge.native import NativeDriver
 from carla_ast.carla_bridge.plan import Agent
 from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
+from carla_ast.support.carla_python import carla_python
 
 BEHAVIORS = ("cautious", "normal", "aggressive")
 # The variables that CARLA's and the Leaderboard's own instructions set, and the folder to import from under each.
@@ -20,14 +20,14 @@ class Basic(NativeDriver):
 
     needs_carla_because = "BasicAgent reads CARLA's map and actors"
 
-    def __init__(self, world: World, python: str = sys.executable, path: str = "") -> None:
+    def __init__(self, world: World, python: str = "", path: str = "") -> None:
         super().__init__(world, _hosted("NavigationHost", python, path, {}))
 
 
 class Behavior(NativeDriver):
     needs_carla_because = "BehaviorAgent reads CARLA's map and actors"
 
-    def __init__(self, world: World, behavior: str = "normal", python: str = sys.executable, path: str = "") -> None:
+    def __init__(self, world: World, behavior: str = "normal", python: str = "", path: str = "") -> None:
         if str(behavior).lower() not in BEHAVIORS:
             raise InputError(f"--sut-arg behavior={behavior}: expected one of {', '.join(BEHAVIORS)}.")
         super().__init__(world, _hosted("NavigationHost", python, path, {"behavior": behavior.lower()}))
@@ -45,9 +45,7 @@ class Leaderboard(NativeDriver):
 
     needs_carla_because = "a Leaderboard agent sees through CARLA's cameras and other sensors"
 
-    def __init__(
-        self, world: World, agent: str, config: str = "", python: str = sys.executable, path: str = ""
-    ) -> None:
+    def __init__(self, world: World, agent: str, config: str = "", python: str = "", path: str = "") -> None:
         file = Path(str(agent)).expanduser().resolve()
         if not file.is_file():
             raise InputError(f"--sut-arg agent={agent}: no such file.")
@@ -56,7 +54,7 @@ class Leaderboard(NativeDriver):
 
 
 def _hosted(host: str, python: str, path: str, options: dict[str, str], needs_rendering: bool = False) -> Agent:
-    interpreter = shutil.which(os.path.expanduser(str(python)))
+    interpreter = shutil.which(os.path.expanduser(str(python or carla_python())))
     if interpreter is None:
         raise InputError(f"--sut-arg python={python}: no such program.")
     given = [os.path.expanduser(folder) for folder in str(path).split(os.pathsep) if folder]

@@ -1,10 +1,10 @@
 import dataclasses
 import json
 import math
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-import carla
 import numpy as np
 import pytest
 import scenariogeneration
@@ -25,8 +25,9 @@ from carla_ast.scenario.world import World
 from carla_ast.search.campaign import Campaign
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials
-from carla_ast.state import X, Y
+from carla_ast.state import HEADING, X, Y
 from carla_ast.storage.run_folder import Run
+from carla_ast.support.carla_python import carla_python
 
 PLAYERS = ("esmini", "scenario-runner")
 SCHEMAS = Path(scenariogeneration.__file__).parent.parent / "schemas"  # ASAM's, as scenariogeneration installs them
@@ -123,17 +124,14 @@ def test_asams_checkers_pass_every_export_and_fail_broken_ones(library, tmp_path
 
 
 def test_every_road_loads_in_carla_with_ground_under_every_actor(library):
+    roads = []
     for run, files in library.values():
-        road_map = carla.Map("road", files[0].with_name("road.xodr").read_text())
         frames = run.entries[0].record.frames(0)
-        for x, y in frames[[0, -1]][..., [X, Y]].reshape(-1, 2).tolist():
-            assert road_map.get_waypoint(carla.Location(x, -y), False, carla.LaneType.Any)
-        x, y = frames[0, 0, [X, Y]].tolist()
-        own = road_map.get_waypoint(carla.Location(x, -y))
-        assert own.transform.location.distance(carla.Location(x, -y)) < 0.01
-        assert math.cos(math.radians(own.transform.rotation.yaw) + frames[0, 0, 2]) > 0.999
-        routable = {(begin.road_id, begin.section_id, begin.lane_id) for begin, _ in road_map.get_topology()}
-        assert (own.road_id, own.section_id, own.lane_id) in routable
+        places = frames[[0, -1]][..., [X, Y]].reshape(-1, 2).tolist()
+        roads.append((str(files[0].with_name("road.xodr")), places, frames[0, 0, [X, Y, HEADING]].tolist()))
+    script = [carla_python(), Path(__file__).with_name("with_client") / "road_script.py"]
+    checked = subprocess.check_output(script, input=json.dumps(roads), text=True)
+    assert checked.splitlines() == [file for file, *_ in roads]
 
 
 @pytest.mark.parametrize(("player", "behind"), [("esmini", 2.85 / 2), ("scenario-runner", 0)])

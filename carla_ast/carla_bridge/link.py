@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from carla_ast.errors import InputError, PlannerError, SimulatorError
+from carla_ast.support.carla_python import carla_python
 from carla_ast.support.child import ChildLost
 
 from .plan import LOADING_PATIENCE, Address
@@ -77,7 +78,8 @@ class Link:
                 raise SpawnError(f"{where}: {error}") from None
             self.close()
             if error.kind == "ModuleNotFoundError":
-                raise SimulatorError(f"{error}. Run: pip install carla==0.9.16 (the server's version).") from None
+                needed = "carla==0.9.16 (the server's version), numpy and opencv-python-headless"
+                raise SimulatorError(f"{error}. {carla_python()} needs {needed}.") from None
             raise SimulatorError(f"{where}: {error if error.kind == 'CarlaFault' else error.trace}") from None
         except ChildLost as error:
             self.close()
@@ -106,4 +108,4 @@ class Link:
 
 
 def _new_session() -> RemoteObject:
-    return RemoteObject(f"{__package__}.session", "ClientSession")
+    return RemoteObject(f"{__package__}.session", "ClientSession", carla_python())

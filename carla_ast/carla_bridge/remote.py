@@ -25,7 +25,7 @@ class RemoteObject:
     def __init__(
         self, source: str, name: str, python: str = sys.executable, environment: dict[str, str] | None = None
     ) -> None:
-        """`source` is a module or a .py file, and `name` a class in it whose `close` is called however we end."""
+        """`source` is our module or a .py file, and `name` a class in it whose `close` is called however we end."""
         self._child = Child([python, serve.__file__, source, name], dies_with_us=False, environment=environment)
         self._calls = 0
 

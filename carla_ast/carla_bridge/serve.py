@@ -5,7 +5,7 @@ This file runs by its path, also in a user's own environment, so it needs only t
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import os
 import pickle
 import runpy
@@ -24,7 +24,20 @@ def _send(stream: BinaryIO, message: Any) -> None:
 
 
 def _load(source: str, name: str) -> Any:
-    return (runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source)))[name]
+    if source.endswith(".py"):
+        return runpy.run_path(source)[name]
+    _import_our_package()
+    return vars(importlib.import_module(source))[name]
+
+
+def _import_our_package() -> None:
+    """By its path. The folder that holds it may also hold libraries that were built for another Python."""
+    folder = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+    spec = importlib.util.spec_from_file_location("carla_ast", os.path.join(folder, "__init__.py"))
+    assert spec
+    assert spec.loader
+    package = sys.modules["carla_ast"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
 
 
 def _serve(source: str, name: str) -> None:

@@ -5,7 +5,6 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from lxml import etree
 
@@ -18,7 +17,7 @@ MAX_TURNING = 200.0  # radians in one curve; the ramp of a tall car park has 60
 CURVES = ("line", "arc", "spiral", "poly3", "paramPoly3")
 _PROLOGUE = re.compile(rb"\s+|\xef\xbb\xbf|<!--.*?-->|<\?.*?\?>", re.DOTALL)
 
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import copy
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from lxml import etree
 from carla_ast.errors import InputError
 from carla_ast.maps.document import Document
 from carla_ast.state import Array
+from carla_ast.support.carla_python import carla_python
 
 TIME_LIMIT = 300.0
 MAX_LANE_WIDTH = 1000.0
@@ -27,7 +27,7 @@ def evaluate(document: Document, queries: Array) -> Array:
         folder = Path(name)
         (folder / "map.xodr").write_bytes(geometry)
         np.save(folder / "queries.npy", queries)
-        command = [sys.executable, str(Path(__file__).with_name("sampler.py")), name]
+        command = [carla_python(), str(Path(__file__).with_name("sampler.py")), name]
         try:
             child = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=TIME_LIMIT)
         except subprocess.TimeoutExpired:

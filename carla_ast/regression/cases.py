@@ -2,14 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 from carla_ast.entries import Violation
 from carla_ast.results.outcome import Outcome
 from carla_ast.results.summary import Finding, Summary
 
 
-class Status(str, Enum):
+class Status(StrEnum):
     FAILING = "still failing"  # the same episode still breaks its rule, or still breaks the planner
     CHANGED = "changed"  # it does not, but it breaks another rule now, or an episode close to it breaks one
     FAULT = "new planner fault"

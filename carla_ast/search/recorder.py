@@ -4,7 +4,7 @@ import functools
 import platform
 from importlib.metadata import version
 from types import TracebackType
-from typing import TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.support.plugins import load_plugin
 from carla_ast.support.secrets import resolve
 
-Own = TypeVar("Own", bound="Recorder")
-
 
 class Recorder:
     """A context manager, which closes the planner and the simulator."""
@@ -41,7 +39,7 @@ class Recorder:
         self._setup, self._gauges = setup, Gauges(setup.world)
         self.meter.observers.append(self._observe)
 
-    def __enter__(self: Own) -> Own:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:

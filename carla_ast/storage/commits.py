@@ -10,14 +10,12 @@ import os
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 from carla_ast.errors import InputError
 
 MANIFEST_NAME = ".carla-ast.json"  # every commit replaces it, last of all
 DRAFT_NAME, _COMMIT_NAME, _REMOVALS_NAME = ".carla-ast.draft", ".carla-ast.commit", ".carla-ast.removals"
 
-Content = TypeVar("Content")
 Locate = Callable[[str], Path]
 
 
@@ -58,7 +56,7 @@ def settle(folder: Path) -> None:
         shutil.rmtree(folder / DRAFT_NAME)
 
 
-def read_whole(folder: Path, read: Callable[[Locate], Content]) -> Content:
+def read_whole[Content](folder: Path, read: Callable[[Locate], Content]) -> Content:
     """What `read` makes of the files that it locates by name. It starts again if a writer got in between."""
     while True:
         before = _state(folder)

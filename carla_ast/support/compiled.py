@@ -7,13 +7,11 @@ import hashlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core.dispatcher import Dispatcher
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("carla-ast"))
 
@@ -21,17 +19,17 @@ _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("carla-ast")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with numba. A kernel cannot allocate arrays: its caller hands it the output."""
     return _compile(function)
 
 
-def fused_kernel(function: Function) -> Function:
+def fused_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that may fuse a multiplication with an addition."""
     return _compile(function, fastmath={"contract"})
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     compiled = numba.njit(**_OPTIONS, **options)(function)
     users_cache = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE / _fingerprint(function.__module__))

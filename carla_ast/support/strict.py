@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic.fields import FieldInfo
@@ -11,7 +11,6 @@ from pydantic.fields import FieldInfo
 from carla_ast.errors import InputError
 from carla_ast.support.quantities import Quantity
 
-Model = TypeVar("Model", bound=BaseModel)
 _MOST_PROBLEMS_SHOWN = 10
 # As the context of a validation, it holds each number to its Quantity. What a run has stored is read without it.
 FROM_USER = "from the user"
@@ -64,7 +63,7 @@ def _types_in(annotation: Any) -> set[type]:
     return own.union(*map(_types_in, get_args(annotation)))
 
 
-def validated(model: type[Model], given: Any, place: str, context: str | None = None) -> Model:
+def validated[Model: BaseModel](model: type[Model], given: Any, place: str, context: str | None = None) -> Model:
     try:
         return model.model_validate(given, context=context)
     except ValidationError as error:

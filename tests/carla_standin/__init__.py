@@ -10,6 +10,8 @@ from pathlib import Path
 
 import msgpack
 
+from carla_ast.support.carla_python import carla_python
+
 
 class StandIn:
     """A stand-in in its own process, on a free loopback port."""
@@ -18,7 +20,7 @@ class StandIn:
 
     def __init__(self, *options):
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "carla_standin", *map(str, options)],
+            [carla_python(), "-m", "carla_standin", *map(str, options)],
             cwd=Path(__file__).parent.parent,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

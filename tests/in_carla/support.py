@@ -3,7 +3,6 @@ import json
 import os
 import socket
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from carla_ast.scenario.schema import Scenario
 from carla_ast.scenario.world import World
 from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import Trials, play
+from carla_ast.support.carla_python import carla_python
 
 QUICK = {"effort": 0.2}  # for the default search
 REAL_SERVER = os.environ.get("CARLA_SERVER")
@@ -34,12 +34,17 @@ found = [actors, settings.synchronous_mode, settings.fixed_delta_seconds, settin
 print(json.dumps(found), flush=True)
 os._exit(0)
 """
+_VERSION = "import importlib.metadata as m; print(m.version('carla'))"
 AS_STARTED = [[], False, None, False]
 
 
 def next_user_finds(address):
     """Actors, synchronous mode, fixed step and no-rendering mode, as another client sees them."""
-    return json.loads(subprocess.check_output([sys.executable, "-c", _LOOK, address]))
+    return json.loads(subprocess.check_output([carla_python(), "-c", _LOOK, address]))
+
+
+def client_version():
+    return subprocess.check_output([carla_python(), "-c", _VERSION], text=True).strip()
 
 
 def free_port():

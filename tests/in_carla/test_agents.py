@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ from carla_ast.carla_bridge.plan import Agent
 from carla_ast.episodes import Ending
 from carla_ast.simulation.trials import play
 from carla_ast.state import EGO, VX, X, Y
+from carla_ast.support.carla_python import carla_python
 
 from .support import AS_STARTED, as_written, next_user_finds, opened, pedestrian, play_once, scene
 
@@ -23,7 +23,7 @@ def needs(*variables):
 
 class Pedals(NativeDriver):
     def __init__(self, world, fault):
-        super().__init__(world, Agent(str(HERE / "pedal_agent.py"), "PedalAgent", sys.executable, (), {"fault": fault}))
+        super().__init__(world, Agent(str(HERE / "pedal_agent.py"), "PedalAgent", carla_python(), (), {"fault": fault}))
 
 
 @pytest.mark.parametrize("sut", ["carla-basic", "carla-behavior", "carla-autopilot", "carla-leaderboard"])

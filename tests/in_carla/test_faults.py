@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import time
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -22,6 +21,7 @@ from .support import (
     AS_STARTED,
     Steady,
     as_written,
+    client_version,
     free_port,
     host_and_port,
     next_user_finds,
@@ -32,7 +32,7 @@ from .support import (
     scene,
 )
 
-OTHER_VERSION = {"0.9.15": "0.9.16"}.get(version("carla"), "0.9.15")
+OTHER_VERSION = {"0.9.15": "0.9.16"}.get(client_version(), "0.9.15")
 AFTER_A_FEW_EPISODES = 1500  # ticks; measuring the car and the walker takes about 1,100
 
 

@@ -6,14 +6,12 @@ import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.pool import ThreadPool  # its threads are daemons, so Ctrl-C does not wait for a slow model
-from typing import TypeVar
 
 from .answers import Unreadable
 from .cache import open_cache
 from .endpoint import Endpoint, LlmError
 from .settings import LlmSettings
 
-Reading = TypeVar("Reading")
 TRIES = 4
 _AGAIN = "\n\nYour answer number {number} could not be read: {reason}. Skip the reasoning, and give only the result."
 
@@ -29,7 +27,7 @@ class Model:
         self._threads = ThreadPool(settings.concurrency)
         weakref.finalize(self, self._threads.terminate)
 
-    def ask(
+    def ask[Reading](
         self, prompts: Sequence[str], read: Callable[[str], Reading], exceeds: Callable[[int, Reading], bool]
     ) -> list[Reading]:
         """`read` raises Unreadable; `exceeds` says whether the reading for that prompt breaks a limit."""
@@ -61,7 +59,7 @@ class Model:
         request = [self._settings.url, self._settings.model, self._settings.request, prompt]
         return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
 
-    def _answer(self, prompt: str, read: Callable[[str], Reading]) -> str | None:
+    def _answer[Reading](self, prompt: str, read: Callable[[str], Reading]) -> str | None:
         """None after a fault in any thread. Calls under way still finish, since they are paid for."""
         reminder = ""
         try:
