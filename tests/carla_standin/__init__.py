@@ -5,7 +5,6 @@ It shows that we use the client correctly. Its physics are its own: neither Unre
 
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import msgpack
