@@ -52,7 +52,7 @@ class Rounds:
         self._pursuit = PursueCauses(known, job.rng.spawn(1)[0])
         self._follow_ups = FollowUps(job.meter, job.rng.spawn(1)[0])
         self._steps_a_call = 1.0  # more for a planner that runs at its own, slower rate
-        self._rounds_unproven = 0
+        self._rounds_unproven = 0.0  # lately
         self._before = job.meter.tally.model_copy()
 
     def play(self) -> None:
@@ -80,7 +80,7 @@ class Rounds:
         """Failures whose cause is not established yet come first, for a few rounds."""
         known = self.known.investigation
         unproven = any(cause.failures and not cause.experiments for cause in known.causes)
-        self._rounds_unproven = self._rounds_unproven + 1 if unproven else 0
+        self._rounds_unproven = self._rounds_unproven + 1 if unproven else 0.7 * self._rounds_unproven
         return _PROOF_SHARE * _PROOF_PATIENCE / max(self._rounds_unproven, _PROOF_PATIENCE) * unproven
 
     def _spare_steps(self) -> float:

@@ -40,6 +40,12 @@ def _import_our_package() -> None:
     spec.loader.exec_module(package)
 
 
+def _trace_of(error: Exception) -> str:
+    if isinstance(error, (AttributeError, NameError)):
+        error.name = None  # Python fails when it looks for a near name to suggest, if this one is not valid Unicode
+    return traceback.format_exc()
+
+
 def _serve(source: str, name: str) -> None:
     # Whatever the object or CARLA prints or reads must stay out of the exchange.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -55,7 +61,7 @@ def _serve(source: str, name: str) -> None:
                 served = served or _load(source, name)()
                 reply = (None, getattr(served, method)(*arguments))
             except Exception as error:
-                reply = (type(error).__name__, (str(error), traceback.format_exc()))
+                reply = (type(error).__name__, (str(error), _trace_of(error)))
             _send(replies, (number, *reply))
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
         for stream in (1, 2):  # nobody may be listening any more, and printing must not stop the tidying up

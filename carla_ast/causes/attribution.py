@@ -21,7 +21,7 @@ _EXPLAINS, _HAS_A_PART, _ALONE = 0.6, 0.25, 0.45  # shares of the decisive frame
 
 
 class Attribution(NamedTuple):
-    families: list[Family]  # those that have a failure to themselves
+    families: list[Family]
     owners: Array  # [failures]: an index among them, UNEXPLAINED or SHARED
     shares: Array  # [failures, families]
     nearest: Array  # [failures]: the family that holds, or nearly, in some decisive frame; else UNEXPLAINED
@@ -72,13 +72,19 @@ def attribute(frames: Decisive, failures: int, families: Sequence[Family]) -> At
         shares = shares_of(frames, failures, [lines for _, lines in matches])
         idle = np.flatnonzero(leads(shares).max(axis=0) < _ALONE)
         if not len(idle):
-            standing, parts = [family for family, _ in matches], (shares >= _HAS_A_PART).sum(axis=1)
-            alone = (parts == 1) | (leads(shares).max(axis=1) >= _ALONE)
-            owners = np.select([parts == 0, alone], [UNEXPLAINED, shares.argmax(axis=1)], SHARED)
-            return Attribution(standing, owners, shares, _nearest(frames, failures, standing))
+            return attribute_among(frames, failures, [family for family, _ in matches])
         del matches[idle[shares[:, idle].sum(axis=0).argmin()]]
     nobody = np.full(failures, UNEXPLAINED)
     return Attribution([], nobody, np.zeros((failures, 0)), nobody)
+
+
+def attribute_among(frames: Decisive, failures: int, families: list[Family]) -> Attribution:
+    """With none of them left out."""
+    shares = shares_of(frames, failures, [frames.matches(family) for family in families])
+    parts = (shares >= _HAS_A_PART).sum(axis=1)
+    alone = (parts == 1) | (leads(shares).max(axis=1) >= _ALONE)
+    owners = np.select([parts == 0, alone], [UNEXPLAINED, shares.argmax(axis=1)], SHARED)
+    return Attribution(families, owners, shares, _nearest(frames, failures, families))
 
 
 def shares_of(frames: Decisive, failures: int, matches: Sequence[Array]) -> Array:

@@ -81,6 +81,7 @@ class Cause:
     failures: Counter[str] = field(default_factory=Counter)  # by rule: the stored ones that it alone explains
     borders: bool = False  # on another cause, of which it is likely a part
     rhythm: Rhythm | None = None  # of its family's lapses, if that tells them better than any region
+    distinct: bool = False  # many scenes show it clearly where no other cause holds
     pursuits: int = 0  # episodes that were played to make it fail
 
     def holds(self, bins: Array) -> Array:

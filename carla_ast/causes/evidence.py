@@ -21,6 +21,7 @@ _DOUBTFUL_WEIGHTS = (0.01, 0.08)  # of braking that was too gentle to be for a h
 _ITS_UTMOST = 0.6  # of the hardest braking that a planner has shown; this much is never too gentle
 _NEW_FAILURE_WEIGHT = 1.3  # so that a single one that no cause explains suggests a cause
 _LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 4, 2, 0.8
+_MANY_LAPSES, _HIGH_PRECISION, _OWN_SHARE = 15, 0.93, 0.2
 
 
 class Answers(NamedTuple):
@@ -36,6 +37,16 @@ class Answers(NamedTuple):
         """Whether the planner nearly always lapses there."""
         weights = self.weights[within(region, self.bins)]
         return weights.clip(0).sum() >= _LEAST_PRECISION * np.abs(weights).sum()
+
+    def show_apart(self, region: Region, others: Sequence[Region]) -> bool:
+        """Whether many scenes show the planner lapsing there, nearly without fail, where no other cause holds."""
+        inside = within(region, self.bins)
+        lines = inside & ~within_any(others, self.bins)
+        lapses, weights = lines & (self.weights > 0), self.weights[lines]
+        if lapses.sum() < _OWN_SHARE * np.count_nonzero(inside & (self.weights > 0)):
+            return False
+        scenes = len(np.unique(self.episodes[lapses & (self.episodes < 0)]))
+        return scenes >= _MANY_LAPSES and weights.clip(0).sum() >= _HIGH_PRECISION * np.abs(weights).sum()
 
     def experiments_on(self, region: Region, others: Sequence[Region]) -> Experiments | None:
         """What the staged scenes show, if they establish the region.
@@ -88,7 +99,7 @@ class Evidence:
             weights *= np.select([staged, news], [1.0, _NEW_FAILURE_WEIGHT], _UNSTAGED_WEIGHT)
             if sign < 0 and self.symptom in _ON_BRAKING:
                 gentle = (features["too_gentle"] > 0) & (-features["answer"] < _ITS_UTMOST * self._hardest)
-                weights *= np.select([gentle, features["crowded"] > 0], _DOUBTFUL_WEIGHTS, 1.0)
+                weights *= np.select([gentle, features["crowded"] > 1], _DOUBTFUL_WEIGHTS, 1.0)
             self._sample.add(claim, bins, sign * weights, numbers[rows])
 
 

@@ -9,12 +9,15 @@ from carla_ast.causes.cause import Cause, Span, distance, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.vocabulary import BINS, COARSE, WORDS
 from carla_ast.judging.rule import Symptom
+from carla_ast.results.summary import Condition
 from carla_ast.state import Array
 
 _BRAKING = {Symptom.NO_BRAKING, Symptom.WEAK_BRAKING}
 _AGES = {"age", "age_middle", "age_wide"}  # one idea, on one scale
 _QUALIFIERS = {"ego_speed", "gap", "needed_braking", "slack"}  # whose bounds often come from the planner as a whole
-_BORDERING = 0.75  # of a cause's lapses
+_NEAR = COARSE / 2
+_BORDERING, _BY_CHANCE = 0.75, 0.3  # the shares that are near: of a cause's lapses, and of any answers
+_SIDES = {"across", "lane_offset"}
 
 
 def families_of(causes: Sequence[Cause], evidence: Mapping[Symptom, Evidence]) -> list[Family]:
@@ -27,8 +30,8 @@ def families_of(causes: Sequence[Cause], evidence: Mapping[Symptom, Evidence]) -
         alike = [family for family in families if _have_one_symptom(cause, family[0])]
         # Lapses that a larger cause covers would be near it whatever their own cause is.
         own = lapses[cause][~within_any([one.region for family in alike for one in family], lapses[cause])]
-        own = own if len(own) else lapses[cause]
-        if kin := next((family for family in alike if any(_is_kin(cause, own, one) for one in family)), None):
+        own, others = own if len(own) else lapses[cause], evidence[cause.symptom].answers.bins
+        if kin := next((family for family in alike if any(_is_kin(cause, own, one, others) for one in family)), None):
             kin.append(cause)
         else:
             families.append([cause])
@@ -49,14 +52,18 @@ def is_time_window(cause: Cause) -> bool:
     )
 
 
-def _is_kin(cause: Cause, lapses: Array, head: Cause) -> bool:
+def _is_kin(cause: Cause, lapses: Array, head: Cause, answers: Array) -> bool:
+    """`lapses` are the bins of the cause's own, and `answers` those of all answers."""
     if not head.region or not cause.region or not len(lapses):
         return False
     if is_time_window(cause) and is_time_window(head):
         return True
     if any(_share_a_bound(span, other) for span in cause.region for other in head.region):
         return True
-    return bool(np.mean(distance(head.region, lapses) <= COARSE / 2) >= _BORDERING)
+    apart = distance(head.region, answers)
+    if np.mean(apart[apart > 0] <= _NEAR if apart.any() else 0) > _BY_CHANCE:  # as with a bound just above zero
+        return False
+    return bool(np.mean(distance(head.region, lapses) <= _NEAR) >= _BORDERING)
 
 
 def _share_a_bound(span: Span, other: Span) -> bool:
@@ -64,6 +71,14 @@ def _share_a_bound(span: Span, other: Span) -> bool:
     words = {WORDS[span.word], WORDS[other.word]}
     if (len(words) > 1 and not words <= _AGES) or words <= _QUALIFIERS:
         return False
+    if words <= _SIDES and _mirrors(span.condition, other.condition):
+        return True
     return (span.low > 0 and other.low > 0 and abs(span.low - other.low) <= 1) or (
         span.high < BINS and other.high < BINS and abs(span.high - other.high) <= 1
     )
+
+
+def _mirrors(one: Condition, other: Condition) -> bool:
+    """The same threshold, on the left and on the right."""
+    pairs = (one.at_least, other.below), (other.at_least, one.below)
+    return any(low and high and low > 0 and abs(low + high) < 0.06 for low, high in pairs)

@@ -9,7 +9,7 @@ from carla_ast.causes.evidence import Answers
 from carla_ast.causes.vocabulary import BINS
 from carla_ast.results.summary import Experiments
 
-_STILL_LAPSES = 0.4  # the share of the answers beyond a bound
+_STILL_LAPSES, _ALWAYS_LAPSES = 0.4, 0.9  # the share of the answers beyond a bound; and beyond the last one
 _HARDLY = 0.04  # of the weight of the answers within the region
 
 
@@ -24,7 +24,9 @@ def pruned(cause: Cause, answers: Answers, others: Sequence[Region]) -> tuple[Re
             # A bound that could hardly be crossed follows from the others.
             crossed = np.abs(beyond).sum() > bool(wider) * _HARDLY * np.abs(weights[within(region, answers.bins)]).sum()
             share = beyond.clip(0).sum() / np.abs(beyond).sum() if crossed else float(bool(wider))
-            if share >= _STILL_LAPSES and (tested := answers.experiments_on(wider, others)):
+            if share >= (_STILL_LAPSES if wider else _ALWAYS_LAPSES) and (
+                tested := answers.experiments_on(wider, others)
+            ):
                 choices.append((share, wider, tested))
         if not choices:
             return region, experiments

@@ -21,7 +21,8 @@ _LEGS = 8
 _TAIL = 0.4  # s that a scene may run past its moment
 _AIMED = 0.75  # the share of new scenes in which the actor is in the ego's way
 _INSTANT = 0.45  # and of those that have no past
-_VARIATIONS = 9
+_VARIATIONS = 10
+_OFF_ROUTE = 1.2  # m, at most, at which the ego starts
 
 
 class Scenes(NamedTuple):
@@ -116,6 +117,8 @@ class Staging:
         )
         starts[each, anyone, :2] += (4 * sizes[6] * (anyone != actors))[:, None] * rng.normal(size=(count, 2))
         seeds[chosen[7]] = rng.integers(2**31, size=chosen[7].sum())
+        aside = (starts[:, EGO, 1] - self._world.road.route_d + sizes[9]).clip(-_OFF_ROUTE, _OFF_ROUTE)
+        starts[chosen[9], EGO, 1] = self._world.road.route_d + aside[chosen[9]]
         self._begin_earlier(scenes, np.ceil(np.abs(sizes[8]) * 1.5 / self._step).astype(int))
         return self._within_limits(scenes)
 

@@ -81,7 +81,9 @@ def _forget(state: Array, own: Record) -> None:
     own.age_narrow = own.age_middle = own.age_wide = own.age = own.urgent_for = own.in_view = NOT_NOW
     own.stood = own.standing_for = own.entries = own.last_across = own.retreated = own.top_speed = 0.0
     own.since_turn = own.since_start = own.since_missed = LONG_AGO
-    own.furthest, own.was_received = -FAR, 0.0
+    own.furthest, own.was_received, own.in_path_for = -FAR, 0.0, NOT_NOW
+    own.top_left = own.top_right = own.top_oncoming = own.top_acceleration = own.top_deceleration = 0.0
+    own.missed_for = own.longest_miss = 0.0
 
 
 @kernel
@@ -127,6 +129,10 @@ def _remember_motion(speed_before: float, across_before: float, period: float, o
     own.acceleration = (own.speed - speed_before) / period
     own.swerving = toward * (own.across - across_before) / period
     own.top_speed, own.furthest = max(own.top_speed, own.speed), max(own.furthest, own.offset)
+    own.top_left, own.top_right = max(own.top_left, own.across), max(own.top_right, -own.across)
+    own.top_oncoming = max(own.top_oncoming, -own.along)
+    own.top_acceleration = max(own.top_acceleration, own.acceleration)
+    own.top_deceleration = max(own.top_deceleration, -own.acceleration)
     own.stood += period * standing
     own.standing_for = (own.standing_for + period) * standing
     own.since_start = _since(own.since_start, speed_before < STILL <= own.speed, period)
@@ -150,6 +156,9 @@ def _remember_sightings(received: bool, visible: bool, period: float, own: Recor
     own.age = _lasted(own.age, own.hazard > 0.0, period)
     own.urgent_for = _lasted(own.urgent_for, own.hazard > 0.0 and own.slack < _URGENT, period)
     own.in_view = _lasted(own.in_view, received, period)
+    own.in_path_for = _lasted(own.in_path_for, ahead and own.clearance <= 0.0, period)
+    own.missed_for = (own.missed_for + period) * own.was_received * (not received)
+    own.longest_miss = max(own.longest_miss, own.missed_for)
     if not own.was_received:
         own.since_missed = NOT_NOW if visible and not received else LONG_AGO
     else:
@@ -161,7 +170,8 @@ def _remember_sightings(received: bool, visible: bool, period: float, own: Recor
 def _describe_ego(stage: Stage, episodes: Episodes, row: int, step: int, past: Record, own: Record) -> None:
     ego, period = episodes.states[row, step, EGO], stage.constants[0].step
     if step == 0:
-        past.since_braking = past.since_release = past.since_reason = LONG_AGO
+        past.since_braking = past.since_release = past.since_reason = past.since_stop = LONG_AGO
+        past.hardest_braking, past.ego_speed = 0.0, FAR
         past.braked = past.braking_for = past.ego_stood = past.last_command = 0.0
     else:
         command = clip(episodes.commands[row, step - 1, EGO, 0], -stage.bodies[EGO].max_brake, _HARDEST)
@@ -172,7 +182,9 @@ def _describe_ego(stage: Stage, episodes: Episodes, row: int, step: int, past: R
         if command <= BRAKING:
             past.braking_for = period + past.braking_for * (past.last_command <= BRAKING)
         past.ego_stood += period * (own.ego_speed < STOPPED)
-        past.last_command = command
+        past.last_command, past.hardest_braking = command, max(past.hardest_braking, -command)
+    past.since_stop = _since(past.since_stop, own.ego_speed < STOPPED <= past.ego_speed, period)
+    past.ego_speed, own.since_stop, own.hardest_braking = own.ego_speed, past.since_stop, past.hardest_braking
     own.since_braking, own.since_release, own.braked = past.since_braking, past.since_release, past.braked
     own.ego_stood, own.last_command, own.time = past.ego_stood, past.last_command, step * period
     own.braking_for = past.braking_for
@@ -184,7 +196,7 @@ def _describe_further(stage: Stage, layout: Layout, seen: Array, actor: int, own
     state, body = seen[actor], stage.bodies[actor]
     own.along_speed, own.across_speed = abs(own.along), abs(own.across)
     own.lane_offset, own.approach = own.offset + own.ego_offset, own.ego_speed - own.along
-    own.aside = abs(own.lane_offset)
+    own.aside, own.ego_aside = abs(own.lane_offset), abs(own.ego_offset)
     own.course = math.degrees(math.atan2(own.across_speed, own.along if own.speed > 1e-3 else 1.0))
     own.slant = abs(own.course - 90.0)
     own.bearing = math.degrees(math.atan2(abs(own.offset), own.gap))
@@ -201,15 +213,19 @@ def _describe_further(stage: Stage, layout: Layout, seen: Array, actor: int, own
 def _describe_company(seen: Array, actor: int, memory: Array) -> None:
     own = memory[actor]
     own.nearer = own.nearer_along = own.nearer_across = own.others = own.crowded = 0.0
-    own.neighbour = FAR
+    own.neighbour = own.neighbour_along = own.neighbour_offset = FAR
     for other in range(1, len(seen)):
         theirs = memory[other]
         if other != actor and theirs.in_view != NOT_NOW:
             own.others += 1.0
-            own.neighbour = min(own.neighbour, norm(seen[other, S] - seen[actor, S], seen[other, D] - seen[actor, D]))
+            along, across = seen[other, S] - seen[actor, S], seen[other, D] - seen[actor, D]
+            own.neighbour_along = min(own.neighbour_along, abs(along))
+            if norm(along, across) < own.neighbour:
+                own.neighbour, own.neighbour_offset = norm(along, across), own.lane_offset + across
             if theirs.gap > 0.0:
-                if theirs.gap < _FAR_AHEAD * own.ego_speed + _CLOSE:
-                    own.crowded = max(own.crowded, theirs.clearance < _BERTH or theirs.entry < _FAR_AHEAD)
+                near = theirs.gap < _FAR_AHEAD * own.ego_speed + _CLOSE
+                if near and (theirs.clearance < _BERTH or theirs.entry < _FAR_AHEAD):
+                    own.crowded = max(own.crowded, 1.0 + (theirs.slack < _URGENT or theirs.gap < _CLOSE))
                 own.nearer = max(own.nearer, norm(theirs.gap, theirs.offset) < norm(own.gap, own.offset))
                 own.nearer_along = max(own.nearer_along, theirs.gap < own.gap)
                 own.nearer_across = max(own.nearer_across, abs(theirs.offset) < abs(own.offset))

@@ -63,7 +63,7 @@ FURTHER = (
     "nearer_along",  # the same, measured along the road; and across it
     "nearer_across",
     "others",  # how many others are received
-    "crowded",  # 1 if braking may be for one of them
+    "crowded",  # 1 if braking may be for one of them; 2 if hard braking may
     "neighbour",  # the distance from the actor to the nearest of them
     "age",  # for how long it has been a visible hazard; else NOT_NOW
     "urgent_for",  # and one with little slack
@@ -77,6 +77,18 @@ FURTHER = (
     "braking_for",  # without a break, when it last did
     "since_release",  # since the planner last let go of the brake
     "ego_stood",  # seconds in all, so far
+    "since_stop",  # since the ego last came to rest
+    "hardest_braking",  # that the planner has asked for so far
+    "ego_aside",  # the size of `ego_offset`
+    "top_left",  # the actor's highest speeds so far: to the left, to the right, and toward the ego along the road
+    "top_right",
+    "top_oncoming",
+    "top_acceleration",  # and its sharpest changes of speed
+    "top_deceleration",
+    "in_path_for",  # for how long it has been ahead in the ego's path; else NOT_NOW
+    "longest_miss",  # the longest that it has gone undetected since it was first received
+    "neighbour_along",  # the least distance along the road from the actor to another
+    "neighbour_offset",  # the `lane_offset` of the nearest other; FAR with none
 )
 ANSWER = (
     "answer",  # the acceleration that the planner asked for, within the car's limits
@@ -87,7 +99,16 @@ ANSWER = (
     "lapses",  # for each that the answer shows
     "heeds",  # and for each that it is clearly free of
 )
-_WORKING = ("hazard", "hazards", "was_received", "last_across", "slow_across", "first_across", "since_reason")
+_WORKING = (
+    "hazard",
+    "hazards",
+    "was_received",
+    "last_across",
+    "slow_across",
+    "first_across",
+    "since_reason",
+    "missed_for",
+)
 
 NAMES = SCENE + HISTORY + OWN_ANSWER + FURTHER + ANSWER + _WORKING
 FEATURES = np.dtype([(name, "f4") for name in NAMES])

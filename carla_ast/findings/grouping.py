@@ -7,18 +7,28 @@ from itertools import compress
 import numpy as np
 
 from carla_ast.actors.geometry import speed
-from carla_ast.causes.attribution import SHARED, UNEXPLAINED, Attribution, DecisiveFrames, Family, attribute, shares_of
+from carla_ast.causes.attribution import (
+    SHARED,
+    UNEXPLAINED,
+    Attribution,
+    DecisiveFrames,
+    Family,
+    attribute,
+    attribute_among,
+    shares_of,
+)
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.findings.group import TYPICAL, FailureGroup, Pair
 from carla_ast.findings.sentences import TOO_FAST, with_cause, without_cause
 from carla_ast.judging.careful_driver import STOPPED
 from carla_ast.judging.rulebook import Rulebook
-from carla_ast.state import EGO
+from carla_ast.state import EGO, Array
 from carla_ast.support.units import KMH
 from carla_ast.surrogate.counterfactuals import Counterfactuals
 from carla_ast.surrogate.model import Surrogate
 
 _SHARED_DOUBT = 0.3  # as a share of the panel, for a failure in which another cause holds too
+_HELP_DOUBT, _SURE = 2.0, 0.6
 _SAME_CAUSE, _MOST = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
 _SEVERAL = 3
 
@@ -66,10 +76,16 @@ class Grouping:
     def _by_cause(self, rule: str, failures: list[Entry], families: Sequence[Family]) -> list[FailureGroup]:
         world, frames = self.rulebook.world, self.decisive.of(rule, failures)
         found, panel = attribute(frames, len(failures), families), []
-        if rule == COLLISION and len(found.families) > 1:
-            panel = self.fixes.panel([cause for family in found.families for cause in family], self.thorough)
-            if enough := [one for one in found.families if self._suffices(one, failures, found, panel)]:
-                found = attribute(frames, len(failures), enough)
+        # A cause that is plain from the experiments may hold only where a broader one does, and still be a bug.
+        hidden = [
+            one for one in families if one[0].distinct and one not in found.families and frames.matches(one).any()
+        ]
+        if rule == COLLISION and found.families and len(found.families + hidden) > 1:
+            every = attribute_among(frames, len(failures), found.families + hidden)
+            panel = self.fixes.panel([cause for family in every.families for cause in family], self.thorough)
+            votes = [self._votes_for(one, failures, every, panel) for one in every.families]
+            enough = [one for one, vote in zip(every.families, votes, strict=True) if vote > _SURE * (one in hidden)]
+            found = attribute_among(frames, len(failures), enough) if enough else found
         found = found._replace(owners=np.where(found.owners == UNEXPLAINED, found.nearest, found.owners))
         groups = self._explained(rule, failures, found, panel if len(found.families) > 1 else [])
         groups.sort(key=lambda group: (-round(group.worst_impact_speed / KMH), -len(group.members)))
@@ -81,27 +97,34 @@ class Grouping:
             groups.append(FailureGroup(world, rule, sentence, rest))
         return groups
 
-    def _suffices(self, family: Family, failures: list[Entry], found: Attribution, panel: Sequence[Surrogate]) -> bool:
-        """Whether some collision might happen with every other cause fixed."""
-        shares = found.shares[:, found.families.index(family)]
+    def _votes_for(
+        self, family: Family, failures: list[Entry], found: Attribution, panel: Sequence[Surrogate]
+    ) -> float:
+        """The largest share of the panel that expects one of its collisions with every other cause fixed."""
+        index = found.families.index(family)
+        rows = found.parts[:, index] & _is_typical(found.shares[:, index])
         others = [cause for other in found.families if other is not family for cause in other]
-        return bool(
-            self.fixes.remain(list(compress(failures, shares >= min(TYPICAL, shares.max()))), others, panel).any()
-        )
+        return float(self.fixes.remain(list(compress(failures, rows)), others, panel).max()) if rows.any() else 0.0
 
     def _explained(
         self, rule: str, failures: list[Entry], found: Attribution, panel: Sequence[Surrogate]
     ) -> list[FailureGroup]:
         groups = []
         numbers, taken = np.array([entry.episode for entry in failures]), np.zeros(len(failures), bool)
-        for index, family in enumerate(found.families):
+        for index, family in sorted(enumerate(found.families), key=lambda each: np.sum(found.owners == each[0])):
             shares, own = found.shares[:, index], found.owners == index
             # A failure in which another cause holds too may still be down to this one.
-            rows = np.flatnonzero(own & (shares > 0) | (found.owners == SHARED) & (shares >= TYPICAL) & ~taken)
+            open_to_it = found.parts[:, index] & _is_typical(shares) & (found.owners == SHARED) & ~taken
+            if not len(rows := np.flatnonzero(own & (shares > 0) | open_to_it)):
+                continue
             pairs = (one for one in self.pairs if one.rule == rule and one.cause in family)
             pair = next((one for one in pairs if one.example.episode in numbers[rows]), None)
             if panel:  # its own are those that a fix would most surely remove
-                doubts = self.fixes.remain([failures[row] for row in rows], family, panel) + _SHARED_DOUBT * ~own[rows]
+                chosen = [failures[row] for row in rows]
+                doubts = self.fixes.remain(chosen, family, panel) + _SHARED_DOUBT * ~own[rows]
+                if not own[rows].any():  # then those that it most surely makes by itself come first
+                    others = [cause for other in found.families if other is not family for cause in other]
+                    doubts += _HELP_DOUBT * (1 - self.fixes.remain(chosen, others, panel))
                 own = np.isin(numbers, numbers[rows[doubts == doubts.min()]])
             own |= numbers == (pair.example.episode if pair else -1)
             taken |= own
@@ -111,6 +134,10 @@ class Grouping:
             sentence = with_cause(self.rulebook, rule, family, members, self.decisive.of(rule, members + shared))
             groups.append(FailureGroup(self.rulebook.world, rule, sentence, members, family, typical, shared, pair))
         return groups
+
+
+def _is_typical(shares: Array) -> Array:
+    return shares >= TYPICAL * shares.max()
 
 
 def _was_speeding(entry: Entry) -> bool:

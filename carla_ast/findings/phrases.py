@@ -43,6 +43,14 @@ _PLAIN = {
     "stood": (Part.PAST, "s", "stood still for {} in all"),
     "standing_for": (Part.PAST, "s", "been standing still for {}"),
     "retreated": (Part.PAST, "s", "moved away from its path for {}"),
+    "neighbour_along": (Part.PLACE, "m", "{} along the road from someone or something else"),
+    "in_path_for": (Part.PAST, "s", "been in its path for {}"),
+    "longest_miss": (Part.PAST, "s", "once gone undetected for {}"),
+    "top_oncoming": (Part.PAST, "m/s", "once moved toward it along the road at {}"),
+    "top_acceleration": (Part.PAST, "m/s²", "once sped up at {}"),
+    "top_deceleration": (Part.PAST, "m/s²", "once slowed down at {}"),
+    "ego_aside": (Part.MOMENT, "m", "while the car was {} off its lane's centre"),
+    "hardest_braking": (Part.MOMENT, "m/s²", "after braking at {}"),
     "top_speed": (Part.PAST, "m/s", "reached {}"),
     "first_gap": (Part.PAST, "m", "first been seen {} ahead"),
     "recent_gain": (Part.PAST, "m/s", "just sped up toward its path by {}"),
@@ -99,6 +107,14 @@ def phrase(world: World, condition: Condition, kind: int) -> Phrase:
             return _signed(Part.MOTION, low, high, "m/s²", "slowing down at {}", "speeding up at {}")
         case "lane_offset":
             return _signed(Part.PLACE, low, high, "m", *(f"{{}} to the {side} of its lane's centre" for side in sides))
+        case "top_left" | "top_right":
+            return Phrase(Part.PAST, f"once moved to the {sides[name == 'top_left']} at {_range(low, high, 'm/s')}")
+        case "neighbour_offset":
+            where = _signed(Part.PLACE, low, high, "m", *(f"{{}} to the {side} of its lane's centre" for side in sides))
+            is_not = "nobody" if where.part == Part.EXCEPTION else "someone else"
+            return Phrase(Part.MOMENT, f"while {is_not} nearby was {where.text}")
+        case "since_stop":
+            return Phrase(Part.MOMENT, f"within {high:g} s of coming to rest")
         case "furthest" if (low or 0) >= 0:
             return Phrase(Part.PAST, f"been {f'over {low:g} m ' * bool(low)}to its {sides[1]}")
         case "furthest":

@@ -19,12 +19,13 @@ from carla_ast.scenario.world import World
 TOO_FAST = "Could not stop in time from over the speed limit, though a careful driver would from the limit."
 NO_CAUSE = "No cause was established."
 _MOSTLY = 0.8
+_NEXT_TO_NOTHING = 0.25
 _SOME_BRAKING = -0.5  # m/s²
 
 # Bounds that a hazard leaves behind as it lasts and draws near, so that the planner brakes in the end.
 _LATE = {(name, True) for name in ("gap", "arrival", "entry", "slack")}
 _LATE |= {(name, False) for name in ("age", "age_middle", "age_wide", "urgent_for", "needed_braking")}
-_OWN_PAST = {"braked", "braking_for", "ego_stood"}
+_OWN_PAST = {"braked", "braking_for", "ego_stood", "since_stop", "hardest_braking"}
 _DEEDS = {
     Symptom.NO_BRAKING: "did not brake for",
     Symptom.STEERING: "steered off its route for",
@@ -39,6 +40,7 @@ _DEEDS = {
 def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence[Entry], frames: Decisive) -> str:
     world, cause = rulebook.world, family[0]
     conditions = [] if cause.rhythm else [span.condition for span in cause.region]
+    conditions = [one for one in conditions if not _goes_without_saying(one)] or conditions
     lapses = frames.features[frames.matches(family)]
     whom, moment = _circumstances(world, conditions, _kind_in(world, lapses["actor"]))
     if cause.rhythm:
@@ -86,6 +88,12 @@ def without_cause(rulebook: Rulebook, rule: str, failures: Sequence[Entry], fram
             (f"{deed} {whom}." for deed, lines in deeds.items() if weights @ lines > _MOSTLY * weights.sum()), told
         )
     return f"{told} {NO_CAUSE}"
+
+
+def _goes_without_saying(condition: Condition) -> bool:
+    """As "over 0.2 m ahead" does."""
+    is_size = condition.feature in ("gap", "arrival", "approach", "aside", "in_view", "time")
+    return is_size and condition.below is None and (condition.at_least or 0) <= _NEXT_TO_NOTHING
 
 
 def _kind_in(world: World, actors: np.ndarray) -> int:

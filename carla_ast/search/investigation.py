@@ -103,6 +103,8 @@ class Investigation:
         self._take_stock()
         for family in self.established:
             answers = self.evidence[family[0].symptom].answers
+            others = [one.region for one in self.causes if one not in family and one.symptom <= family[0].symptom]
+            family[0].distinct = answers.show_apart(family[0].region, others)
             family[0].rhythm = rhythm_of(answers, within_any([cause.region for cause in family], answers.bins))
 
     def modelled(self) -> list[Cause]:

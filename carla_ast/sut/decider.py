@@ -75,6 +75,8 @@ class Decider(ABC):
 
 def planner_traceback(error: BaseException) -> str:
     """The traceback from where the planner's own code begins."""
+    if isinstance(error, AttributeError | NameError):
+        error.name = error.name and visible(error.name)  # Python's search for a near name fails on invalid Unicode
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [one for one in report.stack if not is_ours(one.filename) and "importlib" not in one.filename]
     text = visible("".join(report.format())).rstrip()

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import msgpack
 
-from carla_ast.support.carla_python import carla_python
-
 
 class StandIn:
     """A stand-in in its own process, on a free loopback port."""
@@ -18,6 +16,8 @@ class StandIn:
     host = "127.0.0.1"
 
     def __init__(self, *options):
+        from carla_ast.support.carla_python import carla_python  # the stand-in's own Python may lack carla-ast
+
         self.process = subprocess.Popen(
             [carla_python(), "-m", "carla_standin", *map(str, options)],
             cwd=Path(__file__).parent.parent,

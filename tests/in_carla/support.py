@@ -3,6 +3,7 @@ import json
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,6 +46,12 @@ def next_user_finds(address):
 
 def client_version():
     return subprocess.check_output([carla_python(), "-c", _VERSION], text=True).strip()
+
+
+def stand_ins_car():
+    """Its braking and its power."""
+    code = "from carla_standin.bodies import Car; print(Car.BRAKING, Car.POWER)"
+    return map(float, subprocess.check_output([carla_python(), "-c", code], cwd=Path(__file__).parents[1]).split())
 
 
 def free_port():

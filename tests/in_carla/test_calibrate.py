@@ -1,9 +1,8 @@
 import pytest
-from carla_standin.bodies import Car
 
 import carla_ast
 
-from .support import AS_STARTED, host_and_port, next_user_finds, only_on_the_stand_in, pedestrian, scene
+from .support import AS_STARTED, host_and_port, next_user_finds, only_on_the_stand_in, pedestrian, scene, stand_ins_car
 
 
 def test_the_twin_gets_carlas_box_and_limits_that_a_car_can_have(calibrated, server):
@@ -19,8 +18,9 @@ def test_the_twin_gets_carlas_box_and_limits_that_a_car_can_have(calibrated, ser
 @only_on_the_stand_in
 def test_it_recovers_the_physics_that_the_stand_in_was_given(calibrated):
     ego = carla_ast.load_scenario(calibrated).ego
-    assert 0.9 * Car.BRAKING < ego.max_brake < Car.BRAKING + 0.3  # drag helps a little
-    assert 0.7 * Car.POWER / 13.9 < ego.max_acceleration < Car.POWER / 13.9
+    braking, power = stand_ins_car()
+    assert 0.9 * braking < ego.max_brake < braking + 0.3  # drag helps a little
+    assert 0.7 * power / 13.9 < ego.max_acceleration < power / 13.9
     assert ego.lag == pytest.approx(0.204, abs=0.02)  # in steps of 0.2 s, on average as late as a lag of 0.12 s
 
 
