@@ -37,6 +37,7 @@ COMMANDS = get_command(APP)
 # Added to a command that gives no budget of its own.
 BUDGETS = {"run": ["--steps", "2000"], "tune": ["--steps", "500", "--trials", "1", "--seeds", "1"]}
 SHORT_CURRICULUM = ["--method-arg", "curriculum=256"]
+LITTLE_EFFORT = ["--method-arg", "effort=0.2"]
 PROGRAMS = {"python": sys.executable, "g++": "g++"}
 # A page with one of these in a block that is run fails before anything is run.
 REACHES_OUT = re.compile(r"\b(validate|calibrate|bench|pip|ray|servers?|simulator|url|CarlaAdversary|import carla)\b")
@@ -87,7 +88,10 @@ def run_commands(block):
 
 def cut_down(arguments):
     budget = [] if "--steps" in arguments else BUDGETS.get(arguments[0], [])
-    return arguments + budget + (SHORT_CURRICULUM if {"ppo", "sac"} & set(arguments) else [])
+    is_default = arguments[0] == "run" and not {"--method", "--method-arg", "--resume"} & set(arguments)
+    return (
+        arguments + budget + LITTLE_EFFORT * is_default + (SHORT_CURRICULUM if {"ppo", "sac"} & set(arguments) else [])
+    )
 
 
 def run_python(block):

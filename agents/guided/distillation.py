@@ -32,6 +32,7 @@ _NEAR_ENOUGH = 0.6  # in GOALS; a failure further from its aim is a lesson for t
 _REMINDERS = 0.1  # demonstrations mixed into its own lessons
 _LONGEST_ACTION = 3.0  # well past the limit of 1: averaging actions that were cut to it would make the policy timid
 _PARTNERS = 3
+_LEAST_SHARE = 0.25
 _NEAR_MISSES = 100  # the demonstrations, where no failure was found
 
 Lessons = tuple[Array, Array]  # inputs and actions
@@ -46,9 +47,9 @@ class Partner(NamedTuple):
 
 
 class Distillation:
-    def __init__(self, job: Job, known: Experience) -> None:
+    def __init__(self, job: Job, known: Experience, effort: float) -> None:
         self._job, self._world, self._rng = job, job.world, job.rng
-        self._known = known
+        self._known, self._share = known, float(np.clip(effort, _LEAST_SHARE, 1.0))  # of the usual training
         self._actor = Learner.fresh((AIMED_INPUTS, *POLICY_HIDDEN, 2), job.rng)
         self._critic = Learner.fresh((AIMED_INPUTS, 32, 32, 1), job.rng)
         self._partners = self._fit_partners()
@@ -56,15 +57,16 @@ class Distillation:
         self._kinds, self._shown = np.unique(kinds), self._lessons(episodes, kinds, 1.0)
 
     def train(self) -> Policy:
-        self._actor.fit(*self._shown, _CLONING_UPDATES, _BATCH, _LEARNING_RATE)
+        rounds = round(self._share * _ROUNDS)
+        self._actor.fit(*self._shown, round(self._share * _CLONING_UPDATES), _BATCH, _LEARNING_RATE)
         if self._known.found.any():
             curve = self._job.curves["avoidable share of rollouts"] = []
-            for number in range(_ROUNDS):
-                if number in (_ROUNDS // 4, _ROUNDS * 2 // 3):
+            for number in range(rounds):
+                if number in (rounds // 4, rounds * 2 // 3):
                     self._learn_chances()
                     self._practise()
-                own_choice = _OWN_CHOICE * (number >= _ROUNDS // 4)
-                curve.append(self._imitate_itself(own_choice, _LEARNING_RATE * (1 - number / _ROUNDS)))
+                own_choice = _OWN_CHOICE * (number >= rounds // 4)
+                curve.append(self._imitate_itself(own_choice, _LEARNING_RATE * (1 - number / rounds)))
             self._learn_chances()
         return self._policy()
 
@@ -102,9 +104,13 @@ class Distillation:
         return self._lessons(episodes.take(best), labels[best], _LONGEST_ACTION), float(np.mean(scores > 0))
 
     def _learn_chances(self) -> None:
-        samples = [sample for _ in range(3) for sample in side_by_side(self._sample_chances, self._partners)]
+        samples = [
+            sample
+            for _ in range(round(3 * self._share))
+            for sample in side_by_side(self._sample_chances, self._partners)
+        ]
         inputs, outcomes = map(np.concatenate, zip(*samples, strict=True))
-        self._critic.fit(inputs, outcomes, _CHANCE_UPDATES, _BATCH, _LEARNING_RATE)
+        self._critic.fit(inputs, outcomes, round(self._share * _CHANCE_UPDATES), _BATCH, _LEARNING_RATE)
 
     def _sample_chances(self, partner: Partner) -> Lessons:
         trials = self._attempts(self._policy(), partner.rollouts.capacity, 0.0, partner.rng)

@@ -43,7 +43,7 @@ class GuidedSearch(Method):
         ):
             self.explore(job)
         assert self._rounds
-        return Distillation(job, self._rounds.known).train()
+        return Distillation(job, self._rounds.known, self.effort).train()
 
     def explore(self, job: Job) -> None:
         if self._rounds is None:

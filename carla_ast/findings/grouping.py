@@ -27,8 +27,10 @@ from carla_ast.support.units import KMH
 from carla_ast.surrogate.counterfactuals import Counterfactuals
 from carla_ast.surrogate.model import Surrogate
 
-_SHARED_DOUBT = 0.3  # as a share of the panel, for a failure in which another cause holds too
-_HELP_DOUBT, _SURE = 2.0, 0.6
+# The doubt that a failure is a cause's own is the share of the panel against which it outlasts the fix. These are added
+# if another cause holds in it too, and if it may need the others.
+_SHARED_DOUBT, _HELP_DOUBT, _SLIGHT_DOUBT = 0.3, 0.3, 0.1
+_SURE = 0.6  # of the panel
 _SAME_CAUSE, _MOST = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
 _SEVERAL = 3
 
@@ -121,11 +123,10 @@ class Grouping:
             pair = next((one for one in pairs if one.example.episode in numbers[rows]), None)
             if panel:  # its own are those that a fix would most surely remove
                 chosen = [failures[row] for row in rows]
+                others = [cause for other in found.families if other is not family for cause in other]
                 doubts = self.fixes.remain(chosen, family, panel) + _SHARED_DOUBT * ~own[rows]
-                if not own[rows].any():  # then those that it most surely makes by itself come first
-                    others = [cause for other in found.families if other is not family for cause in other]
-                    doubts += _HELP_DOUBT * (1 - self.fixes.remain(chosen, others, panel))
-                own = np.isin(numbers, numbers[rows[doubts == doubts.min()]])
+                doubts += _HELP_DOUBT * (1 - self.fixes.remain(chosen, others, panel))
+                own = np.isin(numbers, numbers[rows[doubts <= doubts.min() + _SLIGHT_DOUBT]])
             own |= numbers == (pair.example.episode if pair else -1)
             taken |= own
             members = list(compress(failures, own))

@@ -8,6 +8,7 @@ from carla_ast.actors.classes import CLASSES, KIND_NAMES
 from carla_ast.causes.attribution import Family
 from carla_ast.causes.decisive import Decisive
 from carla_ast.causes.kinship import is_time_window
+from carla_ast.causes.vocabulary import SCALES
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.findings.phrases import Part, phrase, without_verb
 from carla_ast.judging.judge import BRAKING
@@ -19,6 +20,8 @@ from carla_ast.scenario.world import World
 TOO_FAST = "Could not stop in time from over the speed limit, though a careful driver would from the limit."
 NO_CAUSE = "No cause was established."
 _MOSTLY = 0.8
+_MOST_HANDICAP = (0, 2.25, 2.25, 1.0)  # by the number of conditions
+_BRAKING_IS_DUE = 3.5  # m/s²
 _NEXT_TO_NOTHING = 0.25
 _SOME_BRAKING = -0.5  # m/s²
 
@@ -40,7 +43,7 @@ _DEEDS = {
 def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence[Entry], frames: Decisive) -> str:
     world, cause = rulebook.world, family[0]
     conditions = [] if cause.rhythm else [span.condition for span in cause.region]
-    conditions = [one for one in conditions if not _goes_without_saying(one)] or conditions
+    conditions = _worth_saying(conditions)
     lapses = frames.features[frames.matches(family)]
     whom, moment = _circumstances(world, conditions, _kind_in(world, lapses["actor"]))
     if cause.rhythm:
@@ -48,6 +51,8 @@ def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence
         moment = f" for {length:g} s in every {period:g} s, from {start:g} s into the drive"
     elif is_time_window(cause) and any(map(is_time_window, family[1:])):
         moment += ", and at other such times"
+    if _is_roundabout(conditions):
+        return f"{without_cause(rulebook, rule, failures, frames)} It was seen most with {whom}{moment}."
     if rule != COLLISION:
         told = rulebook.rules[rule].sentence(world, [entry.violation_of(rule) for entry in failures])
         if not conditions and not moment:
@@ -90,10 +95,24 @@ def without_cause(rulebook: Rulebook, rule: str, failures: Sequence[Entry], fram
     return f"{told} {NO_CAUSE}"
 
 
-def _goes_without_saying(condition: Condition) -> bool:
-    """As "over 0.2 m ahead" does."""
-    is_size = condition.feature in ("gap", "arrival", "approach", "aside", "in_view", "time")
-    return is_size and condition.below is None and (condition.at_least or 0) <= _NEXT_TO_NOTHING
+def _worth_saying(conditions: list[Condition]) -> list[Condition]:
+    """Without such as "over 0.2 m ahead", and such as say only that braking was due."""
+    limits = dict.fromkeys(("gap", "arrival", "approach", "aside", "in_view", "time"), _NEXT_TO_NOTHING) | {
+        "slack": -0.5
+    }
+    if {one.feature for one in conditions} - {"needed_braking", "ego_speed"}:
+        limits["needed_braking"] = _BRAKING_IS_DUE
+    telling = [
+        one for one in conditions if one.below is not None or (one.at_least or 0) > limits.get(one.feature, -np.inf)
+    ]
+    return telling or conditions
+
+
+def _is_roundabout(conditions: Sequence[Condition]) -> bool:
+    """Words that go with many causes are what is left to describe one that has no word of its own."""
+    bounds = [(one.at_least, SCALES[one.feature].above) for one in conditions]
+    bounds += [(one.below, SCALES[one.feature].below) for one in conditions]
+    return sum(handicap for bound, handicap in bounds if bound is not None) > _MOST_HANDICAP[len(conditions)]
 
 
 def _kind_in(world: World, actors: np.ndarray) -> int:
