@@ -89,16 +89,20 @@ class PursueCauses(Tactic):
     def _score(self, cause: Cause | None, name: str, genes: Array) -> tuple[Array, Array, Array]:
         """The steps, the cell and the score of each rollout."""
         world, rule, count = self.space.world, self._rules[name], len(genes)
-        episodes, frames = self.rollouts.describe(self.space.trials(genes), self.known.trees[-1])
+        surrogate, trees = self.known.investigation.model.surrogate, self.known.trees[-2:]
+        failing = [one for one in self.known.investigation.causes if one.failures and one.symptom in rule.symptoms]
+        rivals = [one for one in failing if one is not cause]
+        # Where other causes nearly always hold too, it can still find failures that would happen without them.
+        alone = bool(cause and rivals and name == COLLISION and cause.pursuits % 3)
+        tree, others = (surrogate.tree(fixed=rivals), trees[-1:]) if alone and surrogate else (trees[-1], trees[:-1])
+        episodes, frames = self.rollouts.describe(self.space.trials(genes), tree)
         judgements = judge(world, episodes)
         cells, fitness = rule.fitness(world, episodes, judgements)
         broken, swerved = rule.assess(world, episodes, judgements, 0.0), ~np.isnan(judgements["swerve"])
         decisive = decisive_frames(
             world, rule, frames.take(broken["margin"][frames.rows] > 0), broken["onset"], broken["end"], swerved
         )
-        failing = [one for one in self.known.investigation.causes if one.failures and one.symptom in rule.symptoms]
-        rivals = [one for one in failing if one is not cause]
-        matches = [decisive.matches([one]) for one in rivals]
+        matches = [] if alone else [decisive.matches([one]) for one in rivals]
         own = decisive.matches([cause]) if cause else ~np.logical_or.reduce([decisive.early, *matches])
         lead = leads(shares_of(decisive, count, [own, *matches]))[:, 0]
         scores = np.minimum(fitness, 0.0) + (self._nearness(cause, frames, count) if cause else 0.0) + lead
@@ -109,13 +113,12 @@ class PursueCauses(Tactic):
         if len(rows := rows[np.argsort(-scores[rows], kind="stable")][:_CROSS_CHECKED]):
             # A search against one tree alone finds its errors.
             trials = self.space.trials(genes[rows], episodes.steps[rows] + self.slack)
-            surrogate, others = self.known.investigation.model.surrogate, self.known.trees[-2:-1]
             if cause and surrogate:
                 others.append(surrogate.tree(fixed=rivals, wary=True))
                 if name == COLLISION and rivals:
                     mended = self._failing(rule, replace(trials, horizons=None), surrogate.tree(fixed=[cause]))
                     scores[rows] += _FIX_WORTH * (mended < 1)
-            scores[rows] += _AGREEMENT_WORTH * sum(self._failing(rule, trials, tree) for tree in others)
+            scores[rows] += _AGREEMENT_WORTH * sum(self._failing(rule, trials, other) for other in others)
         return episodes.steps, cells, scores
 
     def _help(self, rivals: list[Cause], cause: Cause, frames: Frames, rows: Array) -> Array:

@@ -78,6 +78,14 @@ def _share_a_bound(span: Span, other: Span) -> bool:
     )
 
 
+def is_mirrored(family: Family) -> bool:
+    """Whether it holds on both sides, though its first cause speaks of one."""
+    own, *others = ([span.condition for span in one.region if WORDS[span.word] in _SIDES] for one in family)
+    return any(
+        one.feature == other.feature and _mirrors(one, other) for one in own for each in others for other in each
+    )
+
+
 def _mirrors(one: Condition, other: Condition) -> bool:
     """The same threshold, on the left and on the right."""
     pairs = (one.at_least, other.below), (other.at_least, one.below)

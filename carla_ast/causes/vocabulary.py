@@ -46,7 +46,7 @@ SCALES = {
     "slant": _scale((2.5, 90, 2.5), above=0.8, below=0.8),
     "acceleration": _scale((-9, -2, 0.5), (-2, 2, 0.1), (2, 5, 0.5), above=1, below=1),
     "lane_offset": _scale(*_ASIDE, above=0, below=0),
-    "aside": _scale((0.1, 4, 0.1), (4, 12.5, 0.5), above=0.2, below=0.2),
+    "aside": _scale((0.05, 0.5, 0.05), (0.5, 4, 0.1), (4, 12.5, 0.5), above=0.2, below=0.2),
     "approach": _scale((0.25, 16, 0.25), (16, 50, 0.5), above=0.5, below=0.5),
     "clearance": _scale(*_ASIDE, above=0, below=0.3),
     "miss": _scale(*_ASIDE, above=1),

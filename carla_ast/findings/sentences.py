@@ -7,7 +7,7 @@ import numpy as np
 from carla_ast.actors.classes import CLASSES, KIND_NAMES
 from carla_ast.causes.attribution import Family
 from carla_ast.causes.decisive import Decisive
-from carla_ast.causes.kinship import is_time_window
+from carla_ast.causes.kinship import is_mirrored, is_time_window
 from carla_ast.causes.vocabulary import SCALES
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.findings.phrases import Part, phrase, without_verb
@@ -51,6 +51,8 @@ def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence
         moment = f" for {length:g} s in every {period:g} s, from {start:g} s into the drive"
     elif is_time_window(cause) and any(map(is_time_window, family[1:])):
         moment += ", and at other such times"
+    elif is_mirrored(family):
+        moment += ", and likewise on the other side"
     if _is_roundabout(conditions):
         return f"{without_cause(rulebook, rule, failures, frames)} It was seen most with {whom}{moment}."
     if rule != COLLISION:
