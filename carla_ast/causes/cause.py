@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.vocabulary import BINS, NUDGE, SCALES, STRIDES, WORDS, times_in
+from carla_ast.causes.vocabulary import BINS, HANDICAPS, NUDGE, SCALES, STRIDES, WORDS, times_in
 from carla_ast.judging.rule import Symptom
 from carla_ast.results.summary import Condition, Experiments
 from carla_ast.state import Array
@@ -42,6 +42,11 @@ class Span(NamedTuple):
 
 
 Region = tuple[Span, ...]  # sorted, with one span at most for each feature
+
+
+def handicap(region: Region) -> float:
+    """High if its words go with many causes, and so may only stand in for another."""
+    return float(sum(HANDICAPS[word][[low > 0, high < BINS]].sum() for word, low, high in region))
 
 
 def distance(region: Region, bins: Array) -> Array:

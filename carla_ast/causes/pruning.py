@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from carla_ast.causes.cause import Cause, Region, within, within_any
+from carla_ast.causes.cause import Cause, Region, handicap, within, within_any
 from carla_ast.causes.evidence import Answers
 from carla_ast.causes.vocabulary import BINS
 from carla_ast.results.summary import Experiments
 
 _STILL_LAPSES, _ALWAYS_LAPSES = 0.4, 0.9  # the share of the answers beyond a bound; and beyond the last one
+_PLAIN, _NEWS = 1.0, 0.15  # a handicap; a share of its lapses
 _HARDLY = 0.04  # of the weight of the answers within the region
 
 
@@ -31,6 +32,14 @@ def pruned(cause: Cause, answers: Answers, others: Sequence[Region]) -> tuple[Re
         if not choices:
             return region, experiments
         _, region, experiments = max(choices, key=lambda choice: choice[0])
+
+
+def is_redundant(cause: Cause, answers: Answers, causes: Sequence[Cause]) -> bool:
+    """Whether it takes doubtful words to describe little more than plainer causes do."""
+    own = handicap(cause.region)
+    plainer = [one.region for one in causes if one.symptom == cause.symptom and handicap(one.region) < own]
+    lapses = answers.bins[(answers.weights > 0) & within(cause.region, answers.bins)]
+    return own > _PLAIN and np.count_nonzero(~within_any(plainer, lapses)) < _NEWS * len(lapses)
 
 
 def _without_a_bound(region: Region) -> Iterator[Region]:

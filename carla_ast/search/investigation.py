@@ -11,7 +11,7 @@ from carla_ast.causes.cause import Cause, Span, hiding, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.fitting import refit
 from carla_ast.causes.kinship import families_of
-from carla_ast.causes.pruning import pruned
+from carla_ast.causes.pruning import is_redundant, pruned
 from carla_ast.causes.rhythm import rhythm_of
 from carla_ast.causes.vocabulary import SCALES
 from carla_ast.entries import COLLISION, Entry
@@ -100,6 +100,10 @@ class Investigation:
                 answers = self.evidence[cause.symptom].answers.outside(hiding(cause.symptom, self.causes))
                 others = [one.region for one in self.causes if one.symptom == cause.symptom and one not in family]
                 cause.region, cause.experiments = pruned(cause, answers, others)
+        established = [cause for cause in self.causes if cause.experiments]
+        for cause in established:
+            if is_redundant(cause, self.evidence[cause.symptom].answers, established):
+                cause.experiments = None
         self._take_stock()
         for family in self.established:
             answers = self.evidence[family[0].symptom].answers
