@@ -74,7 +74,7 @@ def test_each_set_has_its_cases_spread_over_stages_and_planners(bug_set):
 
 def test_the_sets_share_no_bug():
     names = len({bug.name for bug_set in SETS for case in cases(bug_set) for bug in case.bugs})
-    assert names == 48
+    assert names == 72
 
 
 def test_an_unknown_bug_is_refused():

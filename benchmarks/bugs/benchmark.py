@@ -14,7 +14,7 @@ from ..markdown_tables import Rows, markdown
 from ..resumable import score_all
 from . import tables
 from .case import Case
-from .catalogue import DEVELOPMENT, HELD_OUT, cases
+from .catalogue import DEVELOPMENT, FURTHER, HELD_OUT, cases
 from .runs import ABLATIONS, OURS, BugScore, BugSearch, score_search
 
 FILES = TABLES_NAME, SENTENCES_NAME = "bugs.md", "sentences.md"
@@ -38,8 +38,9 @@ QUICK = Size(1, PEERS[:2], (), 1_500, 3_000, 15_000)
 def bench_bugs(out: ResultFolder, quick: bool, development: bool = False) -> dict[str, Rows]:
     """Searches already saved in `out` are not run again."""
     size, bug_set = QUICK if quick else FULL, DEVELOPMENT if quick or development else HELD_OUT
-    several = [case for case in cases(bug_set) if len(case.bugs) > 1][: size.cases]
-    alone = [case for case in cases(bug_set) if len(case.bugs) == 1][-(size.cases or 0) :]
+    planted = cases(bug_set) + (cases(FURTHER) if development and not quick else [])
+    several = [case for case in planted if len(case.bugs) > 1][: size.cases]
+    alone = [case for case in planted if len(case.bugs) == 1][-(size.cases or 0) :]
     groups = (
         _searches(several, (OURS, *size.peers), size.usual),
         [search._replace(explains=False) for search in _searches(several, size.peers, size.large)],

@@ -1,4 +1,4 @@
-"""The two sets of bugs. The search may be tuned on one; the other is only for reporting, and is not to be read."""
+"""The sets of bugs. The search may be tuned on two; the third is only for reporting, and is not to be read."""
 
 from importlib import import_module
 
@@ -7,7 +7,7 @@ from carla_ast.errors import InputError
 from .bug import Bug
 from .case import Case
 
-DEVELOPMENT, HELD_OUT = SETS = "development", "held_out"
+DEVELOPMENT, FURTHER, HELD_OUT = SETS = "development", "further_development", "held_out"
 
 
 def cases(bug_set: str = DEVELOPMENT) -> list[Case]:
