@@ -2,7 +2,7 @@
 
 import multiprocessing
 from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -17,7 +17,8 @@ def score_all[Search, Score: BaseModel](
 ) -> dict[Search, Score]:
     """The score of each search. One whose file exists is not run again."""
     waiting = [search for search, path in paths.items() if not path.exists()]
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"))
+    spawning = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(processes, spawning) if processes > 1 else ThreadPoolExecutor(1)
     try:
         futures = [pool.submit(_save, score, search, paths[search]) for search in waiting]
         for future in track(as_completed(futures), "searching", len(futures), console=plain_console(stderr=True)):

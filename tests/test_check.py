@@ -1,3 +1,4 @@
+from functools import partial
 from xml.etree import ElementTree
 
 import lazy_fixes as lazy
@@ -5,6 +6,7 @@ import pytest
 
 import carla_ast
 from carla_ast import InputError, PlannerError
+from carla_ast.agents.guided.search import GuidedSearch
 
 SHORTSIGHTED = f"{lazy.__file__}:Shortsighted"
 
@@ -13,6 +15,12 @@ SHORTSIGHTED = f"{lazy.__file__}:Shortsighted"
 def run(tmp_path_factory):
     out = tmp_path_factory.mktemp("shortsighted")
     return carla_ast.run(sut=SHORTSIGHTED, steps=10_000, method_args={"effort": 0.3}, out=out, quiet=True)
+
+
+@pytest.fixture(autouse=True)
+def _quick_fresh_search(monkeypatch):
+    """The tests through the command line still search with the usual effort."""
+    monkeypatch.setattr("carla_ast.regression.retrial.load_plugin", lambda *_: partial(GuidedSearch, effort=0.2))
 
 
 def check(run, sut, **options):

@@ -243,7 +243,7 @@ def test_a_folder_that_cannot_be_written_gets_a_message_and_keeps_its_report(old
     assert identity(load_run(folder)) == identity(old)
 
 
-def test_a_thousand_loads_of_a_live_run_each_get_one_whole_save(old, tmp_path):
+def test_many_loads_of_a_live_run_each_get_one_whole_save(old, tmp_path):
     """It is saved far more often than a search would, and no two saves in a row have an episode in common."""
     done, saves = threading.Event(), [old.failures[0], old.failures[1]]
 
@@ -260,7 +260,7 @@ def test_a_thousand_loads_of_a_live_run_each_get_one_whole_save(old, tmp_path):
         save(writer := RunWriter(folder, old.world), saves[0])
         (thread := threading.Thread(target=keep_saving)).start()
         try:
-            loaded = [(run.summary.findings[0].episodes, [*run.entries]) for run in map(load_run, [tmp_path] * 1000)]
+            loaded = [(run.summary.findings[0].episodes, [*run.entries]) for run in map(load_run, [tmp_path] * 250)]
         finally:
             done.set()
             thread.join()

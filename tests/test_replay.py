@@ -29,7 +29,7 @@ def test_a_finding_fails_again_exactly_and_is_filmed(run):
             duration += gif.info["duration"] / 1000
             pixels = np.asarray(gif.convert("RGB").reduce(4), dtype=int)
             blue_columns.append(np.nonzero(pixels[..., 2] - pixels[..., 0] > 120)[1].max())
-    assert blue_columns == sorted(blue_columns)
+    assert np.diff(blue_columns).min() >= -1  # the contact's ring may cover a column of the car
     assert blue_columns[-1] - blue_columns[0] > 100
     assert duration > stored.times[0, -1]
 

@@ -85,7 +85,7 @@ def test_a_finding_is_picked_played_and_scrubbed(browser, run):
         assert position(page, 0) == pytest.approx(frames[-1, 0, [X, Y]], abs=0.006)
         assert shown_number(page, "#now-ttc") == 0
         assert shown_number(page, "#now-careful") == 0
-        assert position(page, GHOST)[0] < frames[-1, 1, X]
+        assert frames[0, 0, X] < position(page, GHOST)[0] != position(page, 0)[0]
 
         area = page.locator("#signals .gridlayer .ygrid").first.bounding_box()
         page.mouse.click(area["x"] + area["width"] / 2, area["y"] + 5)

@@ -1,3 +1,4 @@
+import functools
 import random
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from carla_ast.simulation.setup import Setup
 from carla_ast.simulation.trials import play
 
 
-def search(sut, method, steps, scenario="crosswalk", seed=1, **method_args):
+def search(sut, method, steps, scenario="crosswalk", seed=1, explain=True, **method_args):
     settings = Settings(scenario=scenario, sut="any", method=method, steps=steps, seed=seed, method_args=method_args)
-    with Campaign(Setup(World(carla_ast.load_scenario(scenario)), sut), settings) as campaign:
+    with Campaign(Setup(World(carla_ast.load_scenario(scenario)), sut), settings, explain=explain) as campaign:
         campaign.conduct()
         return campaign
 
@@ -47,12 +48,14 @@ def test_a_peer_finds_failures_within_its_budget_and_repeats(method):
     assert first.discoveries == second.discoveries
 
 
+@functools.cache
+def median_kinds(method):
+    return np.median([search("late", method, 30_000, seed=seed, explain=False).meter.tally.kinds for seed in range(3)])
+
+
 @pytest.mark.parametrize("method", ["mutation", "cma_mae", "cross_entropy", "tree"])
 def test_a_peer_that_adapts_beats_random_search(method):
-    def kinds(name):
-        return np.median([search("late", name, 30_000, seed=seed).meter.tally.kinds for seed in range(3)])
-
-    assert kinds(method) > 1.5 * kinds("random")
+    assert median_kinds(method) > 1.5 * median_kinds("random")
 
 
 def test_the_default_search_is_far_ahead_of_archive_mutation(stored_run):
@@ -80,7 +83,7 @@ def test_it_steers_each_of_several_pedestrians():
 
 
 def test_the_smallest_budget_is_kept_to():
-    assert 0 < search("late", "guided", 100).meter.tally.planner_steps <= 100
+    assert 0 < search("late", "guided", 100, effort=0.2).meter.tally.planner_steps <= 100
 
 
 def test_the_policy_goes_for_the_kind_that_it_is_given(stored_run):

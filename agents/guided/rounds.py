@@ -101,7 +101,7 @@ class Rounds:
         self._pursuit.episodes = max(1, round(_PURSUIT_SHARE * steps / (_USUAL_EPISODE * self._meter.world.horizon)))
         # A tactic thinks only once it can afford an episode.
         due = np.flatnonzero(self._owed >= min(_USUAL_EPISODE * self._meter.world.horizon, steps / 3))
-        thoughts: list[Callable[[], Any]] = [partial(investigation.design, staged, options.scouting)]
+        thoughts: list[Callable[[], Any]] = [partial(investigation.design, staged, options.scouting, options.effort)]
         thoughts += [partial(self._pursuit.propose, options.effort)] * options.pursuit
         thoughts += [partial(self._tactics[index].propose, options.effort) for index in due]
         scenes, *proposals = side_by_side(lambda think: think(), thoughts)

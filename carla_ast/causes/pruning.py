@@ -39,7 +39,7 @@ def is_redundant(cause: Cause, answers: Answers, causes: Sequence[Cause]) -> boo
     own = handicap(cause.region)
     plainer = [one.region for one in causes if one.symptom == cause.symptom and handicap(one.region) < own]
     lapses = answers.bins[(answers.weights > 0) & within(cause.region, answers.bins)]
-    return own > _PLAIN and np.count_nonzero(~within_any(plainer, lapses)) < _NEWS * len(lapses)
+    return own > _PLAIN and int(np.count_nonzero(~within_any(plainer, lapses))) < _NEWS * len(lapses)
 
 
 def _without_a_bound(region: Region) -> Iterator[Region]:

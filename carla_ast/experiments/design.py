@@ -26,7 +26,9 @@ class Designer:
         self._promising = self._staging.draw(0)  # those that the latest design had in view
         self._lapses = self._staging.draw(0)  # the latest scenes in which the planner lapsed
 
-    def design(self, questions: Questions, tree: Tree, steps: float, shown: tuple[Episodes, Frames] | None) -> Scenes:
+    def design(
+        self, questions: Questions, tree: Tree, steps: float, shown: tuple[Episodes, Frames] | None, effort: float
+    ) -> Scenes:
         """Scenes of at most `steps` in all. `shown` are real episodes, and frames of them to start from."""
         staging, rng = self._staging, self._rng
         seeds = [self._lapses, *([self._around(*shown)] if shown else [])]
@@ -34,7 +36,8 @@ class Designer:
         parents = parents.take(rng.permutation(len(parents.seeds))[: self._size // 4])
         parents = Scenes.join([self._promising, parents])
         trimmed = parents.take(slice(0))
-        shares = _NEW_SHARES[: _FEW_GENERATIONS if steps > _MANY_STEPS else None]
+        generations = _FEW_GENERATIONS if steps > _MANY_STEPS else len(_NEW_SHARES)
+        shares = _NEW_SHARES[: max(2, round(effort * generations))]
         for generation, share in enumerate(shares):
             wanted = int((1 - share) * self._size) - len(parents.seeds) - len(trimmed.seeds)
             chosen = rng.integers(len(parents.seeds), size=max(wanted, 0)) if len(parents.seeds) else slice(0)

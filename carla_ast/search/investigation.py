@@ -120,12 +120,12 @@ class Investigation:
     def refit_model(self) -> None:
         self.model.refit(self.modelled(), self._rng)
 
-    def design(self, steps: float, scouting: bool) -> Scenes | None:
+    def design(self, steps: float, scouting: bool, effort: float = 1.0) -> Scenes | None:
         """Scenes of at most `steps` in all, after `refit_model`. With `scouting` they look for new causes too."""
         if self._meter.tally.scene_faults >= _MOST_FAULTS or steps < 1 or not self._symptoms:
             return None
         questions = Questions(self.causes, self.evidence, self._symptoms if scouting else [], self._scene_cost)
-        return self._designer.design(questions, self.model.trees[-1], steps, self._moments())
+        return self._designer.design(questions, self.model.trees[-1], steps, self._moments(), effort)
 
     def stage(self, scenes: Scenes) -> Frames:
         first, episodes = self._meter.tally.scenes, self._meter.stage(scenes.trials())
