@@ -108,8 +108,9 @@ def test_one_bug_gives_one_finding_that_quotes_its_threshold(sut, pattern, thres
 
 
 def test_a_cause_in_the_pedestrians_past_is_named():
-    findings, _ = investigated(LosesTrack)
-    assert any(re.search(r"who had turned back in the last 2\.[2-8] s", one.sentence) for one in findings)
+    (finding,), _ = investigated(LosesTrack, 5000)
+    turned = r"turned back in the last 2\.[2-8] s|once moved to the left .* and once moved to the right"
+    assert re.match(f"Did not brake for a pedestrian who had ({turned})", finding.sentence)
 
 
 def test_two_bugs_give_two_findings_and_a_fix_removes_just_its_own(crosswalk):

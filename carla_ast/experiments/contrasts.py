@@ -12,10 +12,11 @@ from carla_ast.adversary.replay import Replay
 from carla_ast.causes.cause import Region
 from carla_ast.causes.decisive import Decisive, decisive_in
 from carla_ast.causes.vocabulary import BINS, COARSE, WORDS
-from carla_ast.entries import Entry
+from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Ending, Episodes
 from carla_ast.experiments.shrinking import effective_commands
 from carla_ast.features.frames import describe
+from carla_ast.features.table import LONG_AGO
 from carla_ast.findings.differences import difference_in, difference_in_warning
 from carla_ast.findings.group import FailureGroup
 from carla_ast.judging.careful_driver import STOPPED
@@ -138,7 +139,7 @@ class Contrasts:
         steps = describe(world, pair, np.full(2, self._actor(example)))
         onsets = steps.take(np.flatnonzero(steps.features["age"] == 0))
         warnings = dict(zip(onsets.rows.tolist(), onsets.features["arrival"].tolist(), strict=True))
-        if len(warnings) == 2 and warnings[1] > warnings[0] + _MORE_WARNING:
+        if rule == COLLISION and len(warnings) == 2 and LONG_AGO > warnings[1] > warnings[0] + _MORE_WARNING:
             return difference_in_warning(world, self._actor(example), warnings[0], warnings[1])
         return ""
 
