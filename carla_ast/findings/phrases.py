@@ -195,7 +195,8 @@ def _signed(part: Part, low: float | None, high: float | None, unit: str, negati
 def _direction(name: str, low: float | None, high: float | None) -> str:
     if name == "slant":
         if low is None:
-            return f"straight across (to within {high:g}°)"
+            nearly = (high or 0) <= _STRAIGHT
+            return f"straight across (to within {high:g}°)" if nearly else f"at over {90 - (high or 0):g}° to the road"
         if high is None:
             return f"along the road (to within {90 - low:g}°)"
         return f"diagonally ({_range(low, high, '°')} from straight across)"

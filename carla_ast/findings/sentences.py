@@ -112,6 +112,8 @@ def _worth_saying(conditions: list[Condition]) -> list[Condition]:
 
 def _is_roundabout(conditions: Sequence[Condition]) -> bool:
     """Words that go with many causes are what is left to describe one that has no word of its own."""
+    if any(one.feature == "time" and one.below is None for one in conditions):  # true of any cause that needs a past
+        return True
     bounds = [(one.at_least, SCALES[one.feature].above) for one in conditions]
     bounds += [(one.below, SCALES[one.feature].below) for one in conditions]
     return sum(handicap for bound, handicap in bounds if bound is not None) > _MOST_HANDICAP[len(conditions)]
