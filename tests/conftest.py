@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import carla_ast
@@ -45,7 +46,12 @@ def crosswalk():
 @pytest.fixture(scope="session")
 def stored_run(tmp_path_factory):
     """A finished Run that holds avoidable failures. It is shared: copy its folder before writing there."""
-    return carla_ast.run("crosswalk", "late", steps=10_000, seed=1, out=tmp_path_factory.mktemp("run"), quiet=True)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "stored-run"  # one for all workers
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            carla_ast.run("crosswalk", "late", steps=10_000, seed=1, out=folder, quiet=True)
+    return carla_ast.load_run(folder)
 
 
 @pytest.fixture
