@@ -31,6 +31,9 @@ class Attribution(NamedTuple):
         """bool [failures, families]."""
         return self.shares >= _HAS_A_PART
 
+    def causes_beside(self, family: Family) -> list[Cause]:
+        return [cause for other in self.families if other is not family for cause in other]
+
 
 class DecisiveFrames:
     """Of stored failures, each worked out once."""
@@ -72,7 +75,7 @@ def attribute(frames: Decisive, failures: int, families: Sequence[Family]) -> At
         shares = shares_of(frames, failures, [lines for _, lines in matches])
         idle = np.flatnonzero(leads(shares).max(axis=0) < _ALONE)
         if not len(idle):
-            return attribute_among(frames, failures, [family for family, _ in matches])
+            return _by_shares(frames, failures, [family for family, _ in matches], shares)
         del matches[idle[shares[:, idle].sum(axis=0).argmin()]]
     nobody = np.full(failures, UNEXPLAINED)
     return Attribution([], nobody, np.zeros((failures, 0)), nobody)
@@ -81,6 +84,10 @@ def attribute(frames: Decisive, failures: int, families: Sequence[Family]) -> At
 def attribute_among(frames: Decisive, failures: int, families: list[Family]) -> Attribution:
     """With none of them left out."""
     shares = shares_of(frames, failures, [frames.matches(family) for family in families])
+    return _by_shares(frames, failures, families, shares)
+
+
+def _by_shares(frames: Decisive, failures: int, families: list[Family], shares: Array) -> Attribution:
     parts = (shares >= _HAS_A_PART).sum(axis=1)
     alone = (parts == 1) | (leads(shares).max(axis=1) >= _ALONE)
     owners = np.select([parts == 0, alone], [UNEXPLAINED, shares.argmax(axis=1)], SHARED)

@@ -105,7 +105,7 @@ class Grouping:
         """The largest share of the panel that expects one of its collisions with every other cause fixed."""
         index = found.families.index(family)
         rows = found.parts[:, index] & _is_typical(found.shares[:, index])
-        others = [cause for other in found.families if other is not family for cause in other]
+        others = found.causes_beside(family)
         return float(self.fixes.remain(list(compress(failures, rows)), others, panel).max()) if rows.any() else 0.0
 
     def _explained(
@@ -123,7 +123,7 @@ class Grouping:
             pair = next((one for one in pairs if one.example.episode in numbers[rows]), None)
             if panel:  # its own are those that a fix would most surely remove
                 chosen = [failures[row] for row in rows]
-                others = [cause for other in found.families if other is not family for cause in other]
+                others = found.causes_beside(family)
                 doubts = self.fixes.remain(chosen, family, panel) + _SHARED_DOUBT * ~own[rows]
                 doubts += _HELP_DOUBT * (1 - self.fixes.remain(chosen, others, panel))
                 own = np.isin(numbers, numbers[rows[doubts <= doubts.min() + _SLIGHT_DOUBT]])

@@ -6,9 +6,9 @@ import numpy as np
 
 from carla_ast.actors.classes import CLASSES, KIND_NAMES
 from carla_ast.causes.attribution import Family
+from carla_ast.causes.cause import Span, handicap
 from carla_ast.causes.decisive import Decisive
 from carla_ast.causes.kinship import is_mirrored, is_time_window
-from carla_ast.causes.vocabulary import SCALES
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.findings.phrases import Part, phrase, without_verb
 from carla_ast.judging.judge import BRAKING
@@ -114,9 +114,7 @@ def _is_roundabout(conditions: Sequence[Condition]) -> bool:
     """Words that go with many causes are what is left to describe one that has no word of its own."""
     if any(one.feature == "time" and one.below is None for one in conditions):  # true of any cause that needs a past
         return True
-    bounds = [(one.at_least, SCALES[one.feature].above) for one in conditions]
-    bounds += [(one.below, SCALES[one.feature].below) for one in conditions]
-    return sum(handicap for bound, handicap in bounds if bound is not None) > _MOST_HANDICAP[len(conditions)]
+    return handicap(tuple(map(Span.of, conditions))) > _MOST_HANDICAP[len(conditions)]
 
 
 def _kind_in(world: World, actors: np.ndarray) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from carla_ast.causes.attribution import SHARED, UNEXPLAINED, DecisiveFrames, Family, attribute
+from carla_ast.causes.attribution import SHARED, UNEXPLAINED, Attribution, DecisiveFrames, Family, attribute
 from carla_ast.causes.cause import Cause, Span, hiding, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.fitting import refit
@@ -167,7 +167,7 @@ class Investigation:
                 if owner == UNEXPLAINED:
                     self.unexplained += members
                 else:
-                    alone = self._are_its_alone(name, found.families[owner], found.families, members)
+                    alone = self._are_its_alone(name, found.families[owner], found, members)
                     found.families[owner][0].failures[name] = int(alone.sum())
                     labels |= {
                         (name, one.episode): owner + len(own)
@@ -177,9 +177,9 @@ class Investigation:
         archive.sort_by_cause(labels, self.unexplained)
         self.decisive.keep_only({entry.episode for entry in candidates})
 
-    def _are_its_alone(self, rule: str, family: Family, families: Sequence[Family], failures: Sequence[Entry]) -> Array:
+    def _are_its_alone(self, rule: str, family: Family, found: Attribution, failures: Sequence[Entry]) -> Array:
         """bool [failures]: whether the surrogate collides without the other causes, and not without this one."""
-        others = [cause for other in families if other is not family for cause in other]
+        others = found.causes_beside(family)
         if rule != COLLISION or not others or not (surrogate := self.model.surrogate):
             return np.ones(len(failures), bool)
         return self.fixes.remain(failures, others, [surrogate]) > self.fixes.remain(failures, family, [surrogate])
