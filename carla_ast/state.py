@@ -14,6 +14,9 @@ Record = Any  # one element of a structured array, whose fields kernels read as 
 X, Y, HEADING, VX, VY, S, D, YAW, VS, VD, ACCELERATION = range(11)
 COLUMN_NAMES = ("x", "y", "heading", "vx", "vy", "s", "d", "yaw", "vs", "vd", "acceleration")
 COLUMNS = len(COLUMN_NAMES)
+# What a planner sees has two more, which are worked out from the last step: one pair for the ego, one for the others.
+YAW_RATE, STEERING = AX, AY = COLUMNS, COLUMNS + 1
+SEEN_COLUMNS = COLUMNS + 2
 
 EGO = 0
 VEHICLE, PEDESTRIAN, OBSTACLE = range(3)  # classes: the rows of `actors.classes.CLASSES`

@@ -1,7 +1,6 @@
 """Planners that live in CARLA: its navigation agents, its Traffic Manager, and Leaderboard agents."""
 
 import os
-import shutil
 from pathlib import Path
 
 from carla_ast.carla_bridge.native import NativeDriver
@@ -9,6 +8,8 @@ from carla_ast.carla_bridge.plan import Agent
 from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
 from carla_ast.support.carla_python import carla_python
+
+from .interpreters import find_interpreter, folders_in
 
 BEHAVIORS = ("cautious", "normal", "aggressive")
 # The variables that CARLA's and the Leaderboard's own instructions set, and the folder to import from under each.
@@ -54,10 +55,7 @@ class Leaderboard(NativeDriver):
 
 
 def _hosted(host: str, python: str, path: str, options: dict[str, str], needs_rendering: bool = False) -> Agent:
-    interpreter = shutil.which(os.path.expanduser(str(python or carla_python())))
-    if interpreter is None:
-        raise InputError(f"--sut-arg python={python}: no such program.")
-    given = [os.path.expanduser(folder) for folder in str(path).split(os.pathsep) if folder]
+    interpreter, given = find_interpreter(python or carla_python()), folders_in(path)
     usual = [os.path.join(os.environ[root], folder) for root, folder in ROOTS.items() if os.environ.get(root)]
     source = str(Path(__file__).with_name("carla_hosts.py"))
     return Agent(source, host, interpreter, (*given, *usual), options, needs_rendering)

@@ -8,6 +8,7 @@ from carla_ast.support.compiled import kernel
 from carla_ast.support.noise import FRICTION, MASS, uniform
 
 _STILL = 1e-3  # m/s, below which a pedestrian keeps its heading
+_AT_REST = 0.005  # m in a step
 DRY_FRICTION = 1.0
 
 
@@ -81,3 +82,15 @@ def roll(
     after[HEADING] = wrap(before[HEADING] + turn)
     after[VX], after[VY] = rotate(new_speed, 0.0, after[HEADING] + slip)
     after[ACCELERATION] = (new_speed - old_speed) / step
+
+
+@kernel
+def steering_between(before: Array, after: Array, body: Record, asked: float, step: float) -> float:
+    """The steering angle with which `roll` makes this step. At rest the wheels stand as they were `asked` to."""
+    distance, turn = step * (speed(before) + speed(after)) / 2, wrap(after[HEADING] - before[HEADING])
+    if distance < _AT_REST:
+        return clip(asked, -body.max_steering, body.max_steering)
+    if turn == 0.0:
+        return 0.0
+    steering = math.atan(2 * math.tan(math.asin(clip(turn / distance * body.wheelbase / 2, -1.0, 1.0))))
+    return clip(steering, -body.max_steering, body.max_steering)

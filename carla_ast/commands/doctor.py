@@ -96,11 +96,13 @@ def doctor(
 
 
 def _play(simulator: Simulator, trials: Trials, scenes: list[int]) -> Episodes:
-    episodes = play(simulator, trials[scenes])
-    for row, fault in simulator.driver.faults.items():
-        moment = episodes.times[row, episodes.steps[row]]
-        raise PlannerError(f"The planner failed {SCENES[scenes[row]]}, at {moment:.2f} s:\n{fault}")
-    return episodes
+    played = []
+    for first in range(0, len(scenes), simulator.capacity):
+        played.append(episodes := play(simulator, trials[scenes[first : first + simulator.capacity]]))
+        for row, fault in simulator.driver.faults.items():
+            moment = episodes.times[row, episodes.steps[row]]
+            raise PlannerError(f"The planner failed {SCENES[scenes[first + row]]}, at {moment:.2f} s:\n{fault}")
+    return Episodes.join(played)
 
 
 def _plan_start(simulator: Simulator, trials: Trials) -> Diagnosis | None:
@@ -108,10 +110,12 @@ def _plan_start(simulator: Simulator, trials: Trials) -> Diagnosis | None:
     ego = _play(simulator, replace(trials, horizons=np.ones(len(trials), int)), [EMPTY]).frames(0)[0, EGO]
     if (plan := simulator.driver.plan_of(0)) is None:
         return None
+    plan, rear_axle = plan
     lead, car = max(plan[0, 0], 0.0), simulator.world.scenario.ego  # a plan may begin a moment from now
     x, y = (np.interp(lead, plan[:, 0], plan[:, axis]) for axis in (1, 2))
     ahead, left = rotate(x - ego[X], y - ego[Y], -ego[HEADING])
     ahead, leeway = ahead - speed(ego) * lead, max(car.max_acceleration, car.max_brake) * lead**2 / 2
+    ahead += rear_axle * car.wheelbase / 2
     offsets = [
         f"{abs(offset):.1f} m {words[int(offset > 0)]}"
         for offset, most, words in (

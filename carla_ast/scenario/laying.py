@@ -10,6 +10,7 @@ import shapely
 
 from carla_ast.errors import InputError
 from carla_ast.maps.courses import Course
+from carla_ast.maps.lane_graph import lane_graph
 from carla_ast.maps.network import SEARCH_RADIUS, RoadNetwork
 from carla_ast.maps.omissions import usable_sites
 from carla_ast.maps.sites import Site, Survey, open_map
@@ -50,24 +51,41 @@ def lay(scenario: Scenario, place: Place) -> Road:
     route = shapely.LineString(points[:, :2])
     # Inside a junction, makers write the speed at which its bend can be taken, so the street's limit is the site's.
     speed_limit = float(np.nan_to_num(lane.speed_limit[sample], nan=scenario.road.speed_limit))
+    crosswalks = tuple(
+        crosswalk.outline
+        for crosswalk in network.crosswalks
+        if crosswalk.outline.dwithin(route, WIDEST_ROAD)
+        and _is_level(np.append(crosswalk.outline.centroid.coords[0], crosswalk.height)[None], points).all()
+    )
     road = Road(
         route=points[:, :2],
         first_s=float(x[0]),
         route_d=route_d,
         lanes=_lanes(network, course, route_d),
         speed_limit=speed_limit,
-        crosswalks=tuple(
-            shapely.get_coordinates(crosswalk.outline)[:-1]
-            for crosswalk in network.crosswalks
-            if crosswalk.outline.intersects(route)
-            and _is_level(np.append(crosswalk.outline.centroid.coords[0], crosswalk.height)[None], points).all()
-        ),
+        crosswalks=tuple(shapely.get_coordinates(outline)[:-1] for outline in crosswalks if outline.intersects(route)),
         left_hand=lane.left_hand,
     )
     _check_vehicles(scenario, road, place, network)
     walkable, on_verge = _walkable(scenario, road, place, network, float(course.position[2]))
-    limits, surface = np.nan_to_num(limits, nan=speed_limit), _surface(network, course, points, in_junction)
-    mapped = Mapped(network.document.text(), place.town, x, points[:, 2], in_junction, limits, *surface, on_verge)
+    carriageway, oncoming = _surface(network, course, points, in_junction)
+    near = [strip for strip in network.strips_near(route, WIDEST_ROAD) if _is_level(strip.centre, points).any()]
+    driving = [strip for strip in near if strip.is_driving]
+    mapped = Mapped(
+        opendrive=network.document.text(),
+        town=place.town,
+        s=x,
+        heights=points[:, 2],
+        in_junction=in_junction,
+        speed_limits=np.nan_to_num(limits, nan=speed_limit),
+        carriageway=carriageway,
+        oncoming=oncoming,
+        lanes=lane_graph(driving, speed_limit),
+        route_lanes=tuple(driving.index(strip) for strip in course.lanes if strip in driving),
+        footways=tuple(strip.area for strip in near if strip.is_footway),
+        crosswalks=crosswalks,
+        on_verge=on_verge,
+    )
     return replace(road, walkable=walkable, mapped=mapped)
 
 

@@ -23,12 +23,11 @@ PROFILE = np.dtype(
         ("oncoming", "f8"),  # where the lanes that run the other way begin; infinite if there are none
         ("easy_speed", "f8"),  # which takes the bends and lower limits ahead in comfort, and stops at the route's end
         ("top_speed", "f8"),  # above which no driver could make those bends
-        ("lawful_speed", "f8"),  # the limit that the planner is told, or the map's where that is higher
+        ("lawful_speed", "f8"),  # the site's limit, or the map's where that is higher
     ]
 )
 
 _GRAIN = 0.1  # m, to which a map's edges are found, in the planner's favour
-_SEAM = 0.25  # m: half the widest gap between two lanes that is still road
 _SMOOTHING = 2  # m on either side, over which a bend's curvature is taken
 _EASY_BRAKE = 2.0  # m/s²
 _LAST_STRETCH = 10.0  # m of the route, anywhere on which the ego may stop
@@ -104,7 +103,7 @@ def _edges(road: Road, x: Array, y: Array, heading: Array) -> tuple[Array, Array
         hits = shapely.contains_xy(area, points[..., 0], points[..., 1]) == inside
         return road.route_d + side * np.where(hits.any(axis=1), reach[hits.argmax(axis=1)], math.inf)
 
-    surface = shapely.union_all(road.mapped.carriageway).buffer(_SEAM, quad_segs=2).buffer(-_SEAM, quad_segs=2)
+    surface = road.mapped.surface
     far, oncoming = first(surface, 1, inside=False), first(shapely.union_all(road.mapped.oncoming), 1, inside=True)
     return first(surface, -1, inside=False), far, np.where(oncoming < far, oncoming, math.inf)
 

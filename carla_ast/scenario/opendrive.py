@@ -1,7 +1,14 @@
 """A world's road as OpenDRIVE, in the twin's coordinates: what CARLA loads and what an export ships."""
 
+import hashlib
+import os
+from pathlib import Path
+
+import platformdirs
+
 from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
+from carla_ast.support.atomic import make_folder_for, write_together
 
 
 def opendrive(world: World) -> str:
@@ -10,6 +17,16 @@ def opendrive(world: World) -> str:
     from carla_ast.scenario.straight_opendrive import straight_opendrive
 
     return straight_opendrive(world)
+
+
+def opendrive_file(world: World) -> Path:
+    """A copy in the user's cache, since the straight road has no file, and a worker elsewhere has not the map's."""
+    content = opendrive(world).encode()
+    path = platformdirs.user_cache_path("carla-ast") / "roads" / f"{hashlib.sha256(content).hexdigest()[:20]}.xodr"
+    if not os.path.exists(path):
+        make_folder_for(path)
+        write_together({path: content})
+    return path
 
 
 def carla_town(world: World) -> str | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from carla_ast.maps.road_map import MapLane
 from carla_ast.scenario.schema import Scenario
 from carla_ast.state import Array
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _CROSSWALK_WIDTH = 4.0
 _RUN_OUT = 50.0
+_SEAM = 0.25  # m: half the widest gap between two lanes that is still road
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,18 @@ class Mapped:
     speed_limits: Array  # [points]: the site's, where the map gives none
     carriageway: "tuple[BaseGeometry, ...]" = field(repr=False)  # the driving lanes near the route, on its level
     oncoming: "tuple[BaseGeometry, ...]" = field(repr=False)  # those beside the route that run the other way
+    lanes: tuple[MapLane, ...] = field(repr=False)  # near the route, as are the footways and the crosswalks
+    route_lanes: tuple[int, ...]
+    footways: "tuple[BaseGeometry, ...]" = field(repr=False)
+    crosswalks: "tuple[BaseGeometry, ...]" = field(repr=False)
     on_verge: bool = False  # pedestrians start beside the map's lanes, on ground that it does not describe
+
+    @functools.cached_property
+    def surface(self) -> "BaseGeometry":
+        """The carriageway as one shape."""
+        import shapely
+
+        return shapely.union_all(self.carriageway).buffer(_SEAM, quad_segs=2).buffer(-_SEAM, quad_segs=2)
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Road:
         return self.first_s + np.array(spans)
 
     def speed_limit_at(self, s: Array) -> Array:
-        """The limit that holds there. Planners are told only `speed_limit`, which is the site's."""
+        """The limit that holds there, where `speed_limit` is the site's."""
         if not self.mapped:
             return np.full_like(s, self.speed_limit)
         limits: Array = self.mapped.speed_limits[np.searchsorted(self.mapped.s[1:], s, side="right")]

@@ -36,7 +36,7 @@ class Simulator(ABC):
         self._decide_every = world.scenario.decide_every
         self.episodes = Episodes.blank(1, world.horizon, world.actors)
         self.running: Array = np.zeros(0, dtype=np.int64)  # rows, in order
-        self.capacity = batch_capacity(world, driver.capacity)
+        self.capacity = batch_capacity(world, min(driver.capacity, driver.traits.episodes_at_once or driver.capacity))
 
     @classmethod
     def fit(cls, scenario: Scenario, sut: Any, **options: Any) -> Scenario:

@@ -7,7 +7,7 @@ import numpy as np
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
 from carla_ast.sut.contract import Observations
-from carla_ast.sut.decider import KEEP_ROUTE, planner_traceback
+from carla_ast.sut.decider import KEEP_ROUTE, Traits, planner_traceback
 from carla_ast.sut.driver import Driver
 
 MOST_SLOTS = 1024
@@ -22,6 +22,7 @@ class BatchedDriver(Driver):
     def __init__(self, world: World, planner: Any) -> None:
         super().__init__(world)
         self._planner, self.period = planner, getattr(planner, "planning_period", None)
+        self.traits = Traits.of(planner)
 
     def _reset(self, slots: Array, seeds: Array) -> None:
         try:

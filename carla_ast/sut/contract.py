@@ -4,8 +4,11 @@ Beside world coordinates every body has `s`, its distance along the ego's route,
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import InitVar, dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from carla_ast.maps.road_map import RoadMap
 
 
 @dataclass(slots=True)
@@ -16,9 +19,10 @@ class Control:
 
 @dataclass(slots=True)
 class Trajectory:
-    """Where the ego's centre should be. A tracking controller follows it until the planner is next called."""
+    """Where the ego should be. A tracking controller follows it until the planner is next called."""
 
     points: Sequence[Sequence[float]] | Any  # two or more of (seconds from now, x, y), as a list or an array
+    rear_axle: bool = False  # the points are for the middle of the rear axle, and not for the centre of the box
 
 
 @dataclass(slots=True)
@@ -31,6 +35,8 @@ class EgoState:
     s: float
     d: float
     yaw: float  # the heading, less the route's
+    yaw_rate: float = 0.0  # over the last step, as are the acceleration and the steering
+    steering: float = 0.0  # the front wheels' angle
 
 
 @dataclass(slots=True)
@@ -48,6 +54,8 @@ class ActorState:
     d: float
     vs: float
     vd: float
+    ax: float = 0.0  # over the last step
+    ay: float = 0.0
 
 
 @dataclass(slots=True)
@@ -71,12 +79,12 @@ class SceneCrosswalk:
     end: float  # and leaves it
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Scene:
     route: tuple[tuple[float, float], ...]  # x, y along the centre of the ego's lane
     route_start: float  # s at the first of those points
     lanes: tuple[SceneLane, ...]
-    speed_limit: float
+    speed_limit: float  # where the scenario plays
     ego_length: float
     ego_width: float
     wheelbase: float
@@ -84,6 +92,23 @@ class Scene:
     seed: int  # of the episode: a planner that draws its random numbers from this replays exactly
     crosswalks: tuple[SceneCrosswalk, ...] = ()  # those that the route crosses
     max_brake: float = 9.0  # m/s²
+    max_acceleration: float = 9.0
+    max_steering: float = 0.6
+    max_speed: float = 70.0
+    speed_limits: tuple[tuple[float, float], ...] = ()  # each s at which the limit changes, and the limit from there
+    _road: InitVar[Any] = None  # not a field, so that a scene prints and converts to a dict as plain data
+
+    def __post_init__(self, _road: Any) -> None:
+        vars(self)["_road"] = _road
+
+    @property
+    def map(self) -> "RoadMap":
+        return vars(self)["_road"].map
+
+    @property
+    def opendrive(self) -> str:
+        """The path of the road's OpenDRIVE file."""
+        return vars(self)["_road"].opendrive
 
 
 @dataclass(slots=True)
@@ -92,5 +117,5 @@ class Observations:
 
     slots: Any  # [n]: which episode each line is; stable until `reset_batch` names the slot again
     times: Any  # [n]
-    states: Any  # [n, actors, columns], the ego first
+    states: Any  # [n, actors, SEEN_COLUMNS], the ego first
     visible: Any  # bool [n, actors]

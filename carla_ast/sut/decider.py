@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from carla_ast.errors import InputError
 from carla_ast.state import Array
 from carla_ast.support.text import visible
 from carla_ast.sut.contract import Observations
@@ -38,9 +39,30 @@ class HangError(TimeoutError):
     """Raised inside a planner that runs in our own process."""
 
 
+class Traits(NamedTuple):
+    """What a planner may say of itself, as attributes of its class or in its greeting."""
+
+    episodes_at_once: int | None = None
+    deterministic: bool = True
+
+    @classmethod
+    def of(cls, planner: Any) -> "Traits":
+        most, deterministic = (getattr(planner, name, default) for name, default in cls._field_defaults.items())
+        if most is not None and (type(most) is not int or most < 1):
+            raise InputError(f"The planner's episodes_at_once must be a whole number from 1, not {most!r:.80}.")
+        if not isinstance(deterministic, bool):
+            raise InputError(f"The planner's deterministic must be true or false, not {deterministic!r:.80}.")
+        return cls(most, deterministic)
+
+
+class Plan(NamedTuple):
+    points: Array  # [points, 3]: time, x, y
+    rear_axle: bool
+
+
 class Reply(NamedTuple):
     controls: Array
-    plans: dict[int, Array]
+    plans: dict[int, Plan]
     faults: dict[int, str]
     period: Any
 
@@ -50,8 +72,9 @@ class Decider(ABC):
 
     def __init__(self) -> None:
         self.faults: dict[int, str] = {}  # by slot: what went wrong in the episodes that the planner failed
-        self.plans: dict[int, Array] = {}  # by slot: the trajectories among the latest answers
+        self.plans: dict[int, Plan] = {}  # by slot: the trajectories among the latest answers
         self.period: Any = None  # the seconds between calls, if the planner names them
+        self.traits = Traits()
 
     def reply_to(self, request: Request) -> Reply:
         self.faults, self.plans, controls = {}, {}, NO_CONTROLS

@@ -12,8 +12,9 @@ from carla_ast.scenario.world import World
 from carla_ast.state import EGO, Array, Stage
 from carla_ast.support.compiled import kernel
 from carla_ast.support.quantities import SECONDS
+from carla_ast.support.units import count
 from carla_ast.sut.contract import Observations
-from carla_ast.sut.decider import NO_CONTROLS, Decider, Reply
+from carla_ast.sut.decider import NO_CONTROLS, Decider, Plan, Reply
 from carla_ast.sut.perception import perceive
 from carla_ast.sut.tracking import is_trackable, track
 
@@ -29,9 +30,11 @@ class Driver(Decider):
     def __init__(self, world: World) -> None:
         super().__init__()
         self.world = world
-        self._standing: dict[int, tuple[int, Array]] = {}  # by slot: the step of the latest answer, and that answer
+        self._standing: dict[int, tuple[int, Array | Plan]] = {}  # by slot: the latest answer's step, and that answer
 
     def reset(self, episodes: Episodes, rows: Array) -> None:
+        if episodes.size > (most := self.traits.episodes_at_once or episodes.size):
+            raise InputError(f"The planner holds {count(most, 'episode')} at once, so it cannot play {episodes.size}.")
         if self.faults:
             self.faults = {
                 slot: text for slot, text in self.faults.items() if slot not in rows and slot < episodes.size
@@ -53,10 +56,10 @@ class Driver(Decider):
         _record(self.world.stage, episodes, rows, controls)
         return self._survivors(episodes, rows)
 
-    def plan_of(self, slot: int) -> Array | None:
+    def plan_of(self, slot: int) -> Plan | None:
         """The trajectory that the ego follows, if the planner's latest answer was one."""
         _, answer = self._standing.get(slot, (0, None))
-        return answer if answer is not None and answer.ndim == 2 else None
+        return answer if isinstance(answer, Plan) else None
 
     def interrupt(self) -> None:
         """From another thread: give up the episodes in flight, if the planner can be stopped."""
@@ -88,10 +91,9 @@ class Driver(Decider):
     def _remember(self, episodes: Episodes, due: Array, controls: Array) -> None:
         for slot, step, control in zip(due.tolist(), episodes.steps[due].tolist(), controls, strict=True):
             answer = self.plans.pop(slot, control)
-            if answer.ndim == 2 and not is_trackable(answer):
-                self.faults[slot] = (
-                    f"A trajectory needs two or more finite points whose times rise, not {answer.tolist()!r:.200}"
-                )
+            if isinstance(answer, Plan) and not is_trackable(answer.points):
+                given = answer.points.tolist()
+                self.faults[slot] = f"A trajectory needs two or more finite points whose times rise, not {given!r:.200}"
                 answer = control
             self._standing[slot] = step, answer
 
@@ -99,11 +101,11 @@ class Driver(Decider):
         controls, scenario = np.empty((len(rows), 2)), self.world.scenario
         for line, (slot, step) in enumerate(zip(rows.tolist(), episodes.steps[rows].tolist(), strict=True)):
             given, answer = self._standing[slot]
-            if answer.ndim == 1:
-                controls[line] = answer
-            else:
+            if isinstance(answer, Plan):
                 ego, age = episodes.states[slot, step, EGO], (step - given) * scenario.step
-                controls[line] = track(answer, age, ego, scenario.ego.wheelbase, scenario.step)
+                controls[line] = track(*answer, age, ego, scenario.ego.wheelbase, scenario.step)
+            else:
+                controls[line] = answer
         return controls
 
     def _survivors(self, episodes: Episodes, rows: Array) -> Array:
@@ -119,7 +121,7 @@ class DirectDriver(Driver):
 
     def __init__(self, world: World, decider: Decider) -> None:
         super().__init__(world)
-        self._decider = decider
+        self._decider, self.traits = decider, decider.traits
 
     def _reset(self, slots: Array, seeds: Array) -> None:
         self._accept(self._decider.reply_to((slots, seeds)))

@@ -20,7 +20,6 @@ class Opening(NamedTuple):
     name: str
     pickled_planner: bytes
     views: Any
-    pickled_world: bytes
 
 
 def framed(message: Any) -> bytes:
@@ -42,7 +41,7 @@ def serve() -> None:
             except CarlaAstError as error:
                 _write(replies, error)
                 return
-            _write(replies, None)
+            _write(replies, decider.traits)
             while (request := _read(requests)) is not None and not isinstance(request, Opening):
                 _write(replies, decider.reply_to(request))
             decider.close()
@@ -57,14 +56,14 @@ def _load(name: str, pickled_planner: bytes) -> tuple[Any, dict[str, Any]]:
     return load_planner(sut), arguments
 
 
-def _open(name: str, pickled_planner: bytes, views: Any, pickled_world: bytes) -> Decider:
+def _open(name: str, pickled_planner: bytes, views: Any) -> Decider:
     planner, arguments = _load(name, pickled_planner)
     if is_plain(planner):
         check_planner(name, planner, **arguments)
         return PlainPlanners(views, planner, arguments)
     from carla_ast.sut.building import build_driver  # slow to import, as is the world
 
-    return build_driver(name, planner, arguments, pickle.loads(pickled_world))
+    return build_driver(name, planner, arguments, views.road.world)
 
 
 def _read(stream: BinaryIO) -> Any:

@@ -39,9 +39,11 @@ class HostedDriver(ProcessDriver):
 
     def _greet(self) -> None:
         self._warm = False
-        opening = Opening(self._name, self._planner, Views(self.world), pickle.dumps(self.world))
-        if error := self._exchange(framed(opening), self._start_timeout):
-            raise error
+        opening = Opening(self._name, self._planner, Views(self.world))
+        answer = self._exchange(framed(opening), self._start_timeout)
+        if isinstance(answer, Exception):
+            raise answer
+        self.traits = answer
 
     def _begin(self, slots: Array, seeds: Array) -> None:
         self._relay((slots, seeds), len(slots), stepping=False)

@@ -10,8 +10,9 @@ from carla_ast.scenario.world import World
 from carla_ast.sut.building import build_driver
 from carla_ast.sut.driver import Driver
 from carla_ast.sut.hosted import HostedDriver
+from carla_ast.sut.program import Program, split_command
 from carla_ast.sut.protocol import CommandDriver
-from carla_ast.sut.specs import PlannerSpec, command_of, describe_planner, is_plain, load_planner
+from carla_ast.sut.specs import PlannerSpec, check_planner, command_of, describe_planner, is_plain, load_planner
 
 _STEP_TIMEOUT, _LONGEST_TIMEOUT = 10.0, 1_000_000  # s
 
@@ -26,10 +27,14 @@ def open_driver(
     """With `isolated`, a Python planner that might crash or hang gets a process of its own, as a command does."""
     timeout, arguments = step_timeout(arguments), {key: arguments[key] for key in arguments if key != "step_timeout"}
     if (command := command_of(sut)) is not None:
-        return CommandDriver(world, command, arguments, timeout, log)
+        return CommandDriver(world, f"cmd:{command}", Program(split_command(command), arguments), timeout, log)
+    name = describe_planner(sut)
+    if _is_program(sut):
+        check_planner(name, program := load_planner(sut), **arguments)
+        return CommandDriver(world, name, program(**arguments), timeout, log)
     if isolated and needs_process(sut):
         return HostedDriver(world, sut, arguments, timeout, log)
-    return build_driver(describe_planner(sut), load_planner(sut), arguments, world)
+    return build_driver(name, load_planner(sut), arguments, world)
 
 
 def step_timeout(arguments: Mapping[str, Any]) -> float:
@@ -49,4 +54,10 @@ def needs_process(sut: PlannerSpec) -> bool:
     if isinstance(sut, str) and ":" in sut:
         return True
     planner = load_planner(sut)
-    return is_plain(planner) or not getattr(planner, "__module__", "").startswith("carla_ast.")
+    return is_plain(planner) or _is_program(sut) or not getattr(planner, "__module__", "").startswith("carla_ast.")
+
+
+def _is_program(sut: PlannerSpec) -> bool:
+    """A user's file is not imported to find out, since that may crash or hang."""
+    planner = None if isinstance(sut, str) and ":" in sut else load_planner(sut)
+    return isinstance(planner, type) and issubclass(planner, Program)

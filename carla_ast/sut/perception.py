@@ -4,11 +4,29 @@ import math
 
 import numpy as np
 
-from carla_ast.actors.geometry import is_visible, norm, rotate
+from carla_ast.actors.dynamics import steering_between
+from carla_ast.actors.geometry import is_visible, norm, rotate, wrap
 from carla_ast.episodes import Episodes
 from carla_ast.scenario.road_frame import locate
 from carla_ast.scenario.world import World
-from carla_ast.state import COLUMNS, EGO, HEADING, VX, VY, Array, Record, S, Stage, X, Y
+from carla_ast.state import (
+    AX,
+    AY,
+    COLUMNS,
+    EGO,
+    HEADING,
+    SEEN_COLUMNS,
+    STEERING,
+    VX,
+    VY,
+    YAW_RATE,
+    Array,
+    Record,
+    S,
+    Stage,
+    X,
+    Y,
+)
 from carla_ast.support.compiled import kernel
 from carla_ast.support.noise import PERCEPTION, normal, uniform
 from carla_ast.sut.contract import Observations
@@ -17,7 +35,7 @@ _DRAWS = 6  # for each actor and step: four of noise, one of dropout, one of the
 
 
 def perceive(world: World, episodes: Episodes, rows: Array) -> Observations:
-    times, states = np.empty(len(rows)), np.empty((len(rows), world.actors, COLUMNS))
+    times, states = np.empty(len(rows)), np.empty((len(rows), world.actors, SEEN_COLUMNS))
     visible = np.empty((len(rows), world.actors), dtype=bool)
     _look(world.stage, episodes, rows, times, states, visible)
     return Observations(rows.copy(), times, states, visible)
@@ -48,16 +66,27 @@ def perceive_actor(stage: Stage, episodes: Episodes, row: int, step: int, actor:
 
 @kernel
 def _look(stage: Stage, episodes: Episodes, rows: Array, times: Array, states: Array, visible: Array) -> None:
+    constants, car = stage.constants[0], stage.bodies[EGO]
     for line, row in enumerate(rows):
-        step = episodes.steps[row]
+        step, ego = episodes.steps[row], states[line, EGO]
         times[line], visible[line, EGO] = episodes.times[row, step], True
         for index in range(COLUMNS):
-            states[line, EGO, index] = episodes.states[row, step, EGO, index]
+            ego[index] = episodes.states[row, step, EGO, index]
+        before, asked_at = episodes.states[row, max(step - 1, 0), EGO], step - 1 - car.delay_steps
+        asked = episodes.commands[row, asked_at, EGO, 1] if asked_at >= 0 else 0.0
+        ego[YAW_RATE] = wrap(ego[HEADING] - before[HEADING]) / constants.step
+        ego[STEERING] = steering_between(before, ego, car, asked, constants.step)
+        sensed = max(step - constants.sensor_delay_steps, 0)
         for actor in range(1, len(stage.bodies)):
-            visible[line, actor] = perceive_actor(stage, episodes, row, step, actor, states[line, actor])
-            if not visible[line, actor]:
-                for index in range(COLUMNS):
-                    states[line, actor, index] = np.nan
+            state = states[line, actor]
+            visible[line, actor] = perceive_actor(stage, episodes, row, step, actor, state)
+            if visible[line, actor]:
+                before, after = episodes.states[row, max(sensed - 1, 0), actor], episodes.states[row, sensed, actor]
+                state[AX] = (after[VX] - before[VX]) / constants.step
+                state[AY] = (after[VY] - before[VY]) / constants.step
+            else:
+                for index in range(SEEN_COLUMNS):
+                    state[index] = np.nan
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from carla_ast.state import Array
 from carla_ast.sut.contract import Control, Observations, Trajectory
-from carla_ast.sut.decider import KEEP_ROUTE, Decider, planner_traceback
+from carla_ast.sut.decider import KEEP_ROUTE, Decider, Plan, Traits, planner_traceback
 from carla_ast.sut.global_random import draws_globally, seed_globally
 from carla_ast.sut.views import Views
 
@@ -18,7 +18,7 @@ class PlainPlanners(Decider):
         self._views, self._class, self._arguments = views, planner, arguments
         self._planners: dict[int, Any] = {}
         self._seeds: dict[int, int] = {}
-        self._draws_globally = draws_globally(planner)
+        self._draws_globally, self.traits = draws_globally(planner), Traits.of(planner)
 
     def _reset(self, slots: Array, seeds: Array) -> None:
         for slot, seed in zip(slots.tolist(), seeds.tolist(), strict=True):
@@ -61,7 +61,7 @@ class PlainPlanners(Decider):
             points = np.zeros(0)
         if points.shape[1:] != (3,):
             raise ValueError(f"a Trajectory's points must each be (time, x, y), but step() returned {answer!r:.200}")
-        self.plans[slot] = points
+        self.plans[slot] = Plan(points, bool(answer.rear_axle))
         return 0.0, 0.0
 
     def _fail(self, slot: int, error: BaseException) -> None:

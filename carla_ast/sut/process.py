@@ -4,7 +4,7 @@ import functools
 import os
 import signal
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,7 @@ class RubbishError(ChildLost):
 
 class ProcessDriver(Driver):
     capacity = 64
+    _environment: Mapping[str, str] | None = None  # ours, unless given
 
     def __init__(self, world: World, name: str, command: Sequence[str], timeout: float, log: Path | None) -> None:
         super().__init__(world)
@@ -122,7 +123,8 @@ class ProcessDriver(Driver):
 
     def _launch(self) -> Child:
         try:
-            return Child(self._command, dies_with_us=True, echo=functools.partial(append_to_log, self._log))
+            echo = functools.partial(append_to_log, self._log)
+            return Child(self._command, dies_with_us=True, echo=echo, environment=self._environment)
         except OSError as error:
             program = visible(self._command[0])
             hint = f" Did you mean ./{program}?" if "/" not in program and Path(program).is_file() else ""

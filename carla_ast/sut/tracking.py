@@ -7,9 +7,16 @@ from carla_ast.state import HEADING, Array, X, Y
 from carla_ast.support.compiled import kernel
 from carla_ast.sut.decider import KEEP_ROUTE
 
+Pose = tuple[float, float, float]  # x, y and heading of the point of the car that the plan is for
+
 _CATCH_UP = 1.0  # s in which to make up a lag behind the plan
 _LEAST_REACH, _REACH_TIME = 2.5, 0.4  # m and s: how far ahead it aims
 _STILL = 0.01  # m: a shorter segment has no direction
+# Some planners open every plan with a jolt, and mean what comes after it: PDM-Closed brakes for 0.1 s, and steps
+# sideways onto its path. Each new plan would repeat the jolt, so that the car never got to the rest.
+_OPENING = 0.2  # s
+_PREVIEW = 1.0  # s, as in nuPlan's LQR tracker
+_LEEWAY = 0.5  # m/s by which the car may depart from the plan, to pass over its opening
 
 
 @kernel
@@ -22,12 +29,33 @@ def is_trackable(points: Array) -> bool:
 
 
 @kernel
-def track(points: Array, age: float, ego: Array, wheelbase: float, step: float) -> tuple[float, float]:
+def track(points: Array, rear_axle: bool, age: float, ego: Array, wheelbase: float, step: float) -> tuple[float, float]:
     """Acceleration and steering, `age` seconds after the plan was made."""
-    planned_speed = _speed_at(points, age + step, ego)[0]
-    wanted_speed = max(0.0, planned_speed + _lag(points, age, ego) / _CATCH_UP)
-    reach = max(_LEAST_REACH, speed(ego) * max(_REACH_TIME, 2 * step))
-    return (wanted_speed - speed(ego)) / step, _pursue(points, _segment_at(points, age), ego, reach, wheelbase)
+    back_x, back_y = rotate(wheelbase / 2 if rear_axle else 0.0, 0.0, ego[HEADING])
+    pose = ego[X] - back_x, ego[Y] - back_y, ego[HEADING]
+    catching_up = _lag(points, age, pose) / _CATCH_UP
+    acceleration = (max(0.0, _speed_at(points, age + step, pose)[0] + catching_up) - speed(ego)) / step
+    if age == 0.0 and step <= _OPENING:
+        acceleration = _without_jolt(points, pose, acceleration, speed(ego) - catching_up, step)
+    ahead, left = _aim(
+        points, _segment_at(points, age), pose, max(_LEAST_REACH, speed(ego) * max(_REACH_TIME, 2 * step))
+    )
+    return acceleration, _pursue(ahead, left, wheelbase, rear_axle) if ahead > 0.0 else KEEP_ROUTE
+
+
+@kernel
+def _without_jolt(points: Array, pose: Pose, at_once: float, own_speed: float, step: float) -> float:
+    """The middle one of three accelerations: what the plan asks for at once, what it asks for over the preview, and
+    what the part after its opening implies for now. For a smooth plan the first and the last agree."""
+    if points[-1, 0] < _PREVIEW:
+        return at_once
+    far_speed = _speed_at(points, _PREVIEW, pose)[0]
+    over_preview = (far_speed - own_speed) / _PREVIEW
+    first, second = _speed_at(points, 1.5 * _OPENING, pose)[1], _speed_at(points, 2.5 * _OPENING, pose)[1]
+    implied = first + (first - second) * (1.5 - step / 2 / _OPENING)
+    middle = clip(at_once, min(over_preview, implied), max(over_preview, implied))
+    leeway = min(_LEEWAY, far_speed) / step  # none for a plan that stops
+    return clip(middle, at_once - leeway, at_once + leeway)
 
 
 @kernel
@@ -39,28 +67,32 @@ def _segment_at(points: Array, time: float) -> int:
 
 
 @kernel
-def _mean_speed(points: Array, index: int, ego: Array) -> float:
+def _mean_speed(points: Array, index: int, pose: Pose) -> float:
     """Over one segment; none where that points backward, since the car does not reverse."""
     dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
-    forward = rotate(dx, dy, -ego[HEADING])[0] > 0.0
-    return norm(dx, dy) / (points[index + 1, 0] - points[index, 0]) if forward else 0.0
+    length = norm(dx, dy) if rotate(dx, dy, -pose[2])[0] > 0.0 else 0.0
+    if index == 0 and len(points) > 2 and points[1, 0] <= _OPENING:  # a step sideways is no speed
+        next_x, next_y = points[2, 1] - points[1, 1], points[2, 2] - points[1, 2]
+        direction = math.atan2(next_y, next_x) if norm(next_x, next_y) > _STILL else pose[2]
+        length = clip(rotate(dx, dy, -direction)[0], 0.0, length)
+    return length / (points[index + 1, 0] - points[index, 0])
 
 
 @kernel
-def _speed_at(points: Array, time: float, ego: Array) -> tuple[float, float]:
+def _speed_at(points: Array, time: float, pose: Pose) -> tuple[float, float]:
     """Speed and acceleration. A segment's mean speed is that at its middle, which is exact while braking steadily."""
     if len(points) == 2:
-        return _mean_speed(points, 0, ego), 0.0
+        return _mean_speed(points, 0, pose), 0.0
     time, index = min(time, points[-1, 0]), 0
     while index < len(points) - 3 and points[index + 1, 0] + points[index + 2, 0] < 2 * time:
         index += 1
-    first, second = _mean_speed(points, index, ego), _mean_speed(points, index + 1, ego)
+    first, second = _mean_speed(points, index, pose), _mean_speed(points, index + 1, pose)
     slope = 2 * (second - first) / (points[index + 2, 0] - points[index, 0])
     return max(0.0, first + slope * (time - (points[index, 0] + points[index + 1, 0]) / 2)), slope
 
 
 @kernel
-def _lag(points: Array, time: float, ego: Array) -> float:
+def _lag(points: Array, time: float, pose: Pose) -> float:
     """How far ahead of the ego the plan is; nothing once the plan has run out."""
     if time > points[-1, 0]:
         return 0.0
@@ -68,16 +100,16 @@ def _lag(points: Array, time: float, ego: Array) -> float:
     begin, end = points[index], points[index + 1]
     share = (time - begin[0]) / (end[0] - begin[0])
     x, y = begin[1] + share * (end[1] - begin[1]), begin[2] + share * (end[2] - begin[2])
-    bow = _speed_at(points, time, ego)[1] * (time - begin[0]) * (time - end[0]) / 2
-    return rotate(x - ego[X], y - ego[Y], -ego[HEADING])[0] + bow
+    bow = _speed_at(points, time, pose)[1] * (time - begin[0]) * (time - end[0]) / 2
+    return rotate(x - pose[0], y - pose[1], -pose[2])[0] + bow
 
 
 @kernel
-def _pursue(points: Array, first: int, ego: Array, reach: float, wheelbase: float) -> float:
-    """Pure pursuit of where the path, extended past its end, leaves a circle of radius `reach` about the ego."""
+def _aim(points: Array, first: int, pose: Pose, reach: float) -> tuple[float, float]:
+    """How far ahead and to the left the path, extended past its end, leaves a circle of radius `reach`."""
     aim_x = aim_y = 0.0
     for index in range(first, len(points) - 1):
-        x, y = points[index, 1] - ego[X], points[index, 2] - ego[Y]
+        x, y = points[index, 1] - pose[0], points[index, 2] - pose[1]
         dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
         length = norm(dx, dy)
         if length > _STILL:
@@ -86,10 +118,15 @@ def _pursue(points: Array, first: int, ego: Array, reach: float, wheelbase: floa
             aim_x, aim_y = x + leaves * dx / length, y + leaves * dy / length
             if leaves <= length:
                 break
-    ahead, left = rotate(aim_x, aim_y, -ego[HEADING])
-    if ahead <= 0.0:
-        return KEEP_ROUTE
-    # The centre slips toward the aim as the wheels turn, which does some of the steering.
+    return rotate(aim_x, aim_y, -pose[2])
+
+
+@kernel
+def _pursue(ahead: float, left: float, wheelbase: float, rear_axle: bool) -> float:
+    """The steering angle of pure pursuit."""
     distance = norm(ahead, left)
+    if rear_axle:
+        return math.atan(2 * left * wheelbase / distance**2)
+    # The centre slips toward the aim as the wheels turn, which does some of the steering.
     curvature = 2 * left / distance / (distance + wheelbase)
     return math.atan(2 * math.tan(math.asin(clip(curvature * wheelbase / 2, -0.9, 0.9))))

@@ -3,8 +3,11 @@
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from carla_ast.actors.classes import KIND_NAMES
 from carla_ast.sut.contract import ActorState, EgoState, Observation, Observations, Scene, SceneCrosswalk, SceneLane
+from carla_ast.sut.lazy_road import LazyRoad
 
 if TYPE_CHECKING:
     from carla_ast.scenario.world import World
@@ -30,27 +33,38 @@ class Views:
         )
         size = ego.length, ego.width, ego.wheelbase
         self._scene = (route, float(road.first_s), lanes, float(road.speed_limit), *size, world.scenario.step)
-        self._crosswalks = tuple(
+        crosswalks = tuple(
             SceneCrosswalk(tuple((x, y) for x, y in outline.tolist()), *span)
             for outline, span in zip(road.crosswalks, road.crosswalk_spans.tolist(), strict=True)
         )
-        self._max_brake = ego.max_brake
+        s = road.mapped.s if road.mapped else np.array([road.first_s])
+        limits = road.speed_limit_at(s)
+        changes = tuple(map(tuple, np.column_stack([s, limits])[np.diff(limits, prepend=-1) != 0].tolist()))
+        self.road = LazyRoad(world)
+        self._rest = (
+            crosswalks,
+            ego.max_brake,
+            ego.max_acceleration,
+            ego.max_steering,
+            ego.max_speed,
+            changes,
+            self.road,
+        )
 
     def scene(self, seed: int) -> Scene:
-        return Scene(*self._scene, seed, self._crosswalks, self._max_brake)
+        return Scene(*self._scene, seed, *self._rest)
 
     def observations(self, seen: Observations) -> list[Observation]:
         side, route_d, observations = self._side, self._route_d, []
         for time, frame, visible in zip(seen.times.tolist(), seen.states.tolist(), seen.visible.tolist(), strict=True):
-            x, y, heading, vx, vy, s, d, yaw, _, _, acceleration = frame[0]
-            ego = EgoState(x, y, heading, math.hypot(vx, vy), acceleration, s, side * (d - route_d), side * yaw)
+            x, y, heading, vx, vy, s, d, yaw, _, _, acceleration, yaw_rate, steering = frame[0]
+            speed, d = math.hypot(vx, vy), side * (d - route_d)
+            ego = EgoState(x, y, heading, speed, acceleration, s, d, side * yaw, yaw_rate, steering)
             actors = []
             for actor, kind, length, width in self._actors:
                 if visible[actor]:
-                    x, y, heading, vx, vy, s, d, _, vs, vd, _ = frame[actor]
-                    offset = side * (d - route_d)
-                    actors.append(
-                        ActorState(actor, kind, length, width, x, y, heading, vx, vy, s, offset, vs, side * vd)
-                    )
+                    x, y, heading, vx, vy, s, d, _, vs, vd, _, ax, ay = frame[actor]
+                    d, vd = side * (d - route_d), side * vd
+                    actors.append(ActorState(actor, kind, length, width, x, y, heading, vx, vy, s, d, vs, vd, ax, ay))
             observations.append(Observation(time, ego, actors))
         return observations

@@ -1,0 +1,57 @@
+"""Some of a map's driving lanes, with the links among them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from carla_ast.maps.road_map import MapLane, Points
+from carla_ast.maps.strips import Strip
+from carla_ast.state import Array
+
+_SEAM = 0.05  # m: samples stop just short of a lane's ends, and a planner would take the gap for a hole in the road
+
+
+def as_points(points: Array) -> Points:
+    return tuple((x, y) for x, y in points.round(4).tolist())
+
+
+def lane_graph(strips: Sequence[Strip], usual_limit: float) -> tuple[MapLane, ...]:
+    ids: dict[Strip | None, int] = {strip: index for index, strip in enumerate(strips)}
+    sections: dict[tuple[int, bool], int] = {}
+    lanes = []
+    for strip in strips:
+        lines = _lines(strip)
+        for following in map(_lines, strip.successors[:1]):
+            meets = np.linalg.norm(following[:, 0] - lines[:, -1], axis=1) < _SEAM
+            lines[meets, -1] = following[meets, 0]
+        centre, left_edge, right_edge = map(as_points, lines)
+        left, right = map(ids.get, _beside(strip))
+        lanes.append(
+            MapLane(
+                id=ids[strip],
+                centre=centre,
+                left_edge=left_edge,
+                right_edge=right_edge,
+                speed_limit=float(np.nan_to_num(strip.speed_limit, nan=usual_limit).min()),
+                in_junction=strip.in_junction,
+                section=sections.setdefault((id(strip.section), strip.forward), len(sections)),
+                predecessors=tuple(ids[other] for other in strip.predecessors if other in ids),
+                successors=tuple(ids[other] for other in strip.successors if other in ids),
+                left=left,
+                right=right,
+            )
+        )
+    return tuple(lanes)
+
+
+def _lines(strip: Strip) -> Array:
+    """[3, points, 2]: the centre, the left edge and the right edge."""
+    left, right = np.split(strip.edge(), 2)
+    return np.stack([strip.centre[:, :2], left, right[::-1]])
+
+
+def _beside(strip: Strip) -> tuple[Strip | None, Strip | None]:
+    """To its left and to its right. OpenDRIVE's lane numbers rise to the left of the road's reference line."""
+    across = [None, *sorted(strip.section, key=lambda other: other.lane, reverse=strip.forward), None]
+    place = across.index(strip)
+    return across[place - 1], across[place + 1]

@@ -1,0 +1,33 @@
+"""Starting one of our scripts under the interpreter that a planner is installed in."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from carla_ast.errors import InputError
+from carla_ast.sut.program import Program
+
+
+def find_interpreter(python: object) -> str:
+    if not (found := shutil.which(os.path.expanduser(str(python)))):
+        raise InputError(f"--sut-arg python={python}: no such program.")
+    return found
+
+
+def folders_in(path: object) -> list[str]:
+    return [os.path.expanduser(folder) for folder in str(path).split(os.pathsep) if folder]
+
+
+class HostedProgram(Program):
+    def __init__(
+        self, script: str, python: str, path: str, settings: Mapping[str, Any], environment: Mapping[str, str] = {}
+    ) -> None:
+        """`script` is in the folder `hosts`. `path` has further folders to import from, as PYTHONPATH does."""
+        for folder in (folders := folders_in(path)):
+            if not os.path.isdir(folder):
+                raise InputError(f"--sut-arg path={path}: there is no folder {folder}.")
+        imports = os.pathsep.join(folders + folders_in(os.environ.get("PYTHONPATH", "")))
+        command = [find_interpreter(python), str(Path(__file__).parent / "hosts" / script)]
+        super().__init__(command, settings, {"PYTHONPATH": imports, **environment})
