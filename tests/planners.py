@@ -1,10 +1,13 @@
 """Planners that misbehave on request, and the means to play them."""
 
+import shutil
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from carla_ast.adversary.manoeuvres import Manoeuvres
 from carla_ast.episodes import Episodes
@@ -18,6 +21,14 @@ MY_PLANNER = f"{EXAMPLES / 'my_planner.py'}:MyPlanner"
 LINE_PLANNER = f"cmd:'{sys.executable}' '{EXAMPLES / 'line_planner.py'}'"
 _UNRULY = Path(__file__).with_name("unruly_planner.py")
 UNRULY_CLASS, UNRULY_COMMAND = f"{_UNRULY}:Unruly", f"cmd:'{sys.executable}' '{_UNRULY}'"
+
+
+def compiled(source, folder):
+    if not shutil.which("g++"):
+        pytest.skip("needs g++")
+    flags = ["-std=c++17", "-Wall", "-Werror", "-ffp-contract=off", "-I", EXAMPLES / "cpp"]
+    subprocess.run(["g++", *flags, source, "-o", folder / "planner"], check=True)
+    return f"cmd:'{folder / 'planner'}'"
 
 
 def some_trials(world, count, seed=0):

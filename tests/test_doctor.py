@@ -11,6 +11,11 @@ class Blind:
         return Control(min(1.0, 13.9 - obs.ego.speed))
 
 
+class Dawdles(lazy.Shortsighted):
+    def acceleration(self, obs):
+        return min(super().acceleration(obs), 4.2 - obs.ego.speed)
+
+
 class Mirrored(lazy.Shortsighted):
     def step(self, obs):
         return Control(self.acceleration(obs), 0.01 * obs.ego.d if abs(obs.ego.d) < 5 else 0.0)
@@ -32,6 +37,7 @@ class Forgetful(lazy.Shortsighted):
         (lazy.Parked, ["Drives"], "failures"),
         (lazy.WaitsForEveryone, ["Drives"], "failures"),
         (lazy.NeverGoesOn, ["Drives"], "failures"),
+        (Dawdles, ["Drives"], "failures"),
         (Blind, ["Avoids someone standing in the lane"], "failures"),
         (lazy.Creeps, ["Avoids someone standing in the lane"], "failures"),
         (Mirrored, ["Keeps to the road"], "failures"),

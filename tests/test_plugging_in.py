@@ -1,7 +1,5 @@
 import json
 import random
-import shutil
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -9,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planners import EXAMPLES, LINE_PLANNER, MY_PLANNER, play_with, some_trials
+from planners import EXAMPLES, LINE_PLANNER, MY_PLANNER, compiled, play_with, some_trials
 
 import carla_ast
 from carla_ast import Control, InputError, PlannerError
@@ -26,14 +24,6 @@ def in_process(crosswalk, trials):
     episodes = play_with(crosswalk, MY_PLANNER, trials, workers=0).episodes
     assert 0 < episodes.struck.sum() < episodes.size
     return episodes
-
-
-def compiled(source, folder):
-    if not shutil.which("g++"):
-        pytest.skip("needs g++")
-    flags = ["-std=c++17", "-Wall", "-Werror", "-ffp-contract=off", "-I", EXAMPLES / "cpp"]
-    subprocess.run(["g++", *flags, source, "-o", folder / "planner"], check=True)
-    return f"cmd:'{folder / 'planner'}'"
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -150,6 +140,9 @@ def test_any_answer_is_a_finite_command_or_a_fault(crosswalk, trials, tmp_path_f
         ("cmd:sleep 60", {"step_timeout": 0.1}, PlannerError, "flush"),
         ("""cmd:echo '{"protocol": 1, "planning_period": 0.1}'""", {}, InputError, "step: 0.1"),
         ("""cmd:echo '{"protocol": 1, "planning_period": 500}'""", {}, InputError, "milliseconds, write 0.5"),
+        ("""cmd:echo '{"protocol": 1, "episodes_at_once": 0}'""", {}, InputError, "whole number from 1"),
+        ("""cmd:echo '{"protocol": 1, "wants": ["radar"]}'""", {}, PlannerError, "'radar'"),
+        ("""cmd:echo '{"protocol": 1, "error": "No such mode."}'""", {}, InputError, "cannot start: No such mode."),
         (MY_PLANNER, {"speed": 3}, InputError, "unexpected keyword argument 'speed'"),
         (MY_PLANNER, {"step_timeout": "long"}, InputError, "seconds above 0"),
         (MY_PLANNER + "s", {}, InputError, "Its planners: MyPlanner"),

@@ -59,6 +59,80 @@ def test_a_plan_to_stand_still_brakes_and_never_drives_backward(crosswalk):
     assert ego[:, Y] == pytest.approx(3.75)
 
 
+def speeding_up(obs, speeds, aside=0.0):
+    """A plan at 0.1 s from these speeds, which steps `aside` at its first point."""
+    along = obs.ego.x + np.append(0, np.cumsum(speeds)) / 10
+    return Trajectory([(step / 10, x, obs.ego.y + aside * bool(step)) for step, x in enumerate(along)])
+
+
+@pytest.mark.parametrize("step", [0.1, 0.2])
+def test_a_jolt_with_which_every_plan_opens_does_not_hold_the_car_back(crosswalk, step):
+    class Dips:  # brakes at 3 m/s² for 0.1 s, and then gains 1.5 m/s²
+        def step(self, obs):
+            return speeding_up(obs, obs.ego.speed + np.append(0, -0.3 + 0.15 * np.arange(40)))
+
+    times, ego = drive(World(crosswalk.scenario.model_copy(update={"step": step})), Dips, speed=4.0)
+    assert (ego[-1, VS] - 4) / times[-1] == pytest.approx(1.0, abs=0.1)  # what the plan gains in its first second
+
+
+def test_a_step_sideways_is_not_taken_for_speed(crosswalk):
+    class Sidesteps:
+        def step(self, obs):
+            return speeding_up(obs, np.full(40, obs.ego.speed), aside=4.75 - obs.ego.y)
+
+    _, ego = drive(World(crosswalk.scenario.model_copy(update={"step": 0.1})), Sidesteps, speed=6.0)
+    assert ego[-1, [Y, VS]] == pytest.approx([4.75, 6.0], abs=0.05)
+
+
+def test_braking_that_every_plan_puts_off_is_not_done_for_the_planner(crosswalk):
+    class PutsOff:
+        def step(self, obs):
+            return speeding_up(obs, np.maximum(obs.ego.speed - 0.8 * np.maximum(np.arange(40) - 6, 0), 0))
+
+    assert drive(crosswalk, PutsOff)[1][-1, VS] == pytest.approx(10, abs=0.01)
+
+
+def test_a_plan_for_the_rear_axle_is_followed_by_the_rear_axle(crosswalk):
+    class Circles:
+        def step(self, obs):
+            angle = (obs.time + np.arange(0, 4, 0.1)) / 4
+            x, y = -1.425 + 12 * np.sin(angle), 15.75 - 12 * np.cos(angle)
+            return Trajectory(np.column_stack([4 * angle - obs.time, x, y]), rear_axle=True)
+
+    _, ego = drive(crosswalk, Circles, speed=3.0)
+    # The centre is on a wider circle, by Pythagoras: 12.08 m.
+    assert np.hypot(ego[:, X] + 1.425, ego[:, Y] - 15.75) == pytest.approx(np.hypot(12, 1.425), abs=0.02)
+    assert "starts at the rear axle" in carla_ast.doctor(Circles, quiet=True).diagnoses[0].detail
+
+
+@pytest.mark.parametrize(
+    ("speeds", "hint"),
+    [
+        (lambda now: np.full(40, 5.0), "It ends up at 5.0 m/s on an empty road that allows 13.9. Its plans ask for no"),
+        (lambda now: np.append(np.full(15, 5.0), np.linspace(5, 12, 25)), "reaches 12.0 m/s, but only later on"),
+    ],
+)
+def test_the_doctor_fails_a_slow_planner_with_the_hint_that_fits(speeds, hint):
+    class Slow:
+        def step(self, obs):
+            return speeding_up(obs, speeds(obs.ego.speed))
+
+    drives = carla_ast.doctor(Slow, quiet=True).diagnoses[1]
+    assert (drives.question, drives.passed) == ("Drives", False)
+    assert hint in drives.detail
+
+
+def test_the_doctor_measures_how_far_the_car_ends_up_from_a_plan(capsys):
+    class Freezes:
+        def step(self, obs):
+            return speeding_up(obs, np.zeros(20))
+
+    # From 70% of 13.9 m/s, braking at 9 m/s² covers 9.73 - 4.5 m in a second.
+    assert carla_ast.doctor(Freezes).tracking_error == pytest.approx((0, 5.23), abs=0.01)
+    assert "more than the car can do" in " ".join(capsys.readouterr().out.split())
+    assert carla_ast.doctor("idm", quiet=True).tracking_error is None
+
+
 def test_a_planner_is_called_at_its_own_rate_and_its_command_held(crosswalk):
     called = []
 

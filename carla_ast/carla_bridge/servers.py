@@ -124,7 +124,7 @@ class _AnyServer:
     capacity = 1
 
     def __init__(self, servers: Servers) -> None:
-        self._servers = servers
+        self._servers, self.deterministic = servers, servers.simulators[0].driver.traits.deterministic
 
     def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
         played = None

@@ -67,7 +67,7 @@ def replay(
     with closing(setup.open()) as simulator:
         trials = replay_trials(run.world, entry.record)
         again = rulebook_of(run.world).judge(trials, play(simulator, trials), entry.episode).entry(0)
-        fault = simulator.driver.faults.get(0)
+        fault, traits = simulator.driver.faults.get(0), simulator.driver.traits
     if fault:
         raise PlannerError(f"The planner failed at {again.record.times[0, -1]:.2f} s:\n{fault}")
     departs_at = _departure(entry.record, again.record)
@@ -78,6 +78,8 @@ def replay(
         console.print("It went exactly as stored.")
     else:
         console.print(f"It departs from the stored episode at {departs_at:.2f} s. Stored: {' '.join(accounts(entry))}")
+        if not traits.deterministic:
+            console.print("The planner says that it is not deterministic, so another try may go differently again.")
     title = title if departs_at is None else f"Episode {entry.episode}, played again"
     if video:
         film(run.world, again, video, title)

@@ -85,12 +85,12 @@ class RemoteRunner:
             result = error
         return result, self._log.read()
 
-    def _open(self, setup: Setup, folder: str) -> int:
+    def _open(self, setup: Setup, folder: str) -> tuple[int, bool]:
         with contextlib.suppress(OSError):  # relative paths hold where the folder is shared
             os.chdir(folder)
         self._log = tempfile.NamedTemporaryFile("rb")  # noqa: SIM115 - for as long as the actor lives
         self._runner = LocalRunner(replace(setup, log=Path(self._log.name)), isolated=True)
-        return self._runner.capacity
+        return self._runner.capacity, self._runner.deterministic
 
 
 class RayWorker:
@@ -131,7 +131,7 @@ class RayWorker:
     def _start(self) -> None:
         self._actor = ray.remote(RemoteRunner).options(num_cpus=1).remote()
         try:
-            self.capacity = self._call((self._setup, os.getcwd()), _PLACEMENT_SECONDS)
+            self.capacity, self.deterministic = self._call((self._setup, os.getcwd()), _PLACEMENT_SECONDS)
         except ray.exceptions.GetTimeoutError:
             self.interrupt()
             raise SimulatorError(

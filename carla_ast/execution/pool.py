@@ -43,6 +43,7 @@ class Pool:
         except BaseException:
             self.close()
             raise
+        self.deterministic = self._workers[0].deterministic
 
     def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
         ledger = Ledger(trials.longest(self._world), budget)

@@ -17,6 +17,8 @@ class Played(NamedTuple):
 
 
 class Runner(Protocol):
+    deterministic: bool  # as the planner says of itself
+
     def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
         """The trials' episodes, in order, a chunk at a time. Before an error it yields what was in flight.
 
@@ -31,7 +33,7 @@ class LocalRunner:
     def __init__(self, setup: Setup, isolated: bool = False, timeout: float | None = None) -> None:
         """`timeout` is for each call to a planner that stays in this process."""
         self._simulator, self._timeout = setup.open(isolated), timeout
-        self.capacity = self._simulator.capacity
+        self.capacity, self.deterministic = self._simulator.capacity, self._simulator.driver.traits.deterministic
 
     def play(self, trials: Trials, budget: float = math.inf) -> Iterator[Played]:
         simulator = self._simulator

@@ -63,6 +63,9 @@ class FailureGroup:
             oddness -= _FIGURES_WORTH * values / max(np.abs(values).max(), 1e-9)
         return [entries[row] for row in np.argsort(oddness, kind="stable")]
 
+    def example(self) -> Entry:
+        return self.pair.example if self.pair else self.examples()[0]
+
     def holds_in(self, results: Results) -> Array:
         """bool [episodes]: whether each breaks the rule, and for this cause."""
         return results.breaks(self.rule) & self._is_typical(decisive_in(results, self.rule), results.episodes.size)
@@ -81,7 +84,7 @@ class FailureGroup:
             sentence=self.sentence,
             kinds=len({entry.violation_of(self.rule).cell for entry in self.members + self.shared}),
             episodes=episodes,
-            example=(pair.example if pair else self.examples()[0]).episode,
+            example=self.example().episode,
             worst_impact_speed=self.worst_impact_speed,
             naturalness=RATINGS[ratings[(len(ratings) - 1) // 2]],
             ordinary_share=np.mean(ratings == 0),

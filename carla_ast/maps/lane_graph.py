@@ -18,13 +18,9 @@ def as_points(points: Array) -> Points:
 def lane_graph(strips: Sequence[Strip], usual_limit: float) -> tuple[MapLane, ...]:
     ids: dict[Strip | None, int] = {strip: index for index, strip in enumerate(strips)}
     sections: dict[tuple[int, bool], int] = {}
-    lanes = []
+    lines, lanes = _joined_lines(strips), []
     for strip in strips:
-        lines = _lines(strip)
-        for following in map(_lines, strip.successors[:1]):
-            meets = np.linalg.norm(following[:, 0] - lines[:, -1], axis=1) < _SEAM
-            lines[meets, -1] = following[meets, 0]
-        centre, left_edge, right_edge = map(as_points, lines)
+        centre, left_edge, right_edge = map(as_points, lines[strip])
         left, right = map(ids.get, _beside(strip))
         lanes.append(
             MapLane(
@@ -42,6 +38,18 @@ def lane_graph(strips: Sequence[Strip], usual_limit: float) -> tuple[MapLane, ..
             )
         )
     return tuple(lanes)
+
+
+def _joined_lines(strips: Sequence[Strip]) -> dict[Strip, Array]:
+    """Each lane ends where the first that follows it starts, and any others that follow it start there too."""
+    lines = {strip: _lines(strip) for strip in strips}
+    for strip in strips:
+        for number, following in enumerate(other for other in strip.successors if other in lines):
+            end, start = lines[strip][:, -1], lines[following][:, 0]
+            moved, fixed = (start, end) if number else (end, start)
+            meets = np.linalg.norm(end - start, axis=1) < _SEAM
+            moved[meets] = fixed[meets]
+    return lines
 
 
 def _lines(strip: Strip) -> Array:

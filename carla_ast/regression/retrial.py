@@ -16,6 +16,7 @@ from carla_ast.regression.probing import Neighbourhoods
 from carla_ast.results.outcome import LEAST_EPISODES
 from carla_ast.results.summary import Fault, Finding, Summary
 from carla_ast.search.recorder import Recorder
+from carla_ast.search.repeating import plays_to_clear
 from carla_ast.simulation.trials import Trials
 from carla_ast.storage.run_folder import Run
 from carla_ast.support.plugins import load_plugin
@@ -43,6 +44,7 @@ class Retrial:
         self._groups: list[Finding | Fault] = [*run.summary.findings, *run.summary.faults]
         self._replays: dict[int, Entry] = {}  # by stored episode
         self._failed: dict[int, tuple[Status, Entry]] = {}  # by stored episode
+        self._plays_owed: dict[int, int] = {}  # by example: where passing once shows too little
         self._before_fresh = 0, 0  # the steps and the episodes spent before the probes
         self._meter.fault_watch = None  # stored faults come in a row, and each is a case of its own
         self._meter.observers.append(self._stop_at_failure)
@@ -60,6 +62,8 @@ class Retrial:
             halted, meter.halted = meter.halted, False
             self._replay([example])
             meter.halted |= halted
+        if not (meter.runner.deterministic and self._run.summary.deterministic):
+            self._repeat_examples()
         with meter.holding_back(math.inf, 1 - _FOLLOW_UP_SHARE):
             self._follow_up(examples or list(self._run.entries))
         with meter.holding_back(_FRESH_STEPS, 0.0 if self._thorough else _FRESH_SHARE):
@@ -118,14 +122,28 @@ class Retrial:
         )
         return replace(trials, horizons=np.minimum(needed, trials.longest(world)).astype(np.int64))
 
-    def _replay(self, episodes: list[int], cut_short: bool = False) -> None:
+    def _replay(self, episodes: list[int], cut_short: bool = False) -> int:
+        """Returns how many of them the budget covered."""
         results = self._meter.run(self._trials(episodes, cut_short))
         self._job.played.append(results)
         for row, episode in enumerate(episodes[: results.episodes.size]):
             stored, now = self._run.entries[episode], results.entry(row)
+            if episode in self._failed:
+                continue
             self._replays[episode] = now
             again = any(stored.breaks(one.rule) for one in now.violations) or bool(stored.fault and now.fault)
             self._note(episode, Status.FAILING if again else Status.CHANGED, now)
+        return results.episodes.size
+
+    def _repeat_examples(self) -> None:
+        """In turns, each until it fails or has passed often enough."""
+        owed = {one.example: plays_to_clear(one.repeats) - 1 for one in self._run.summary.findings}
+        self._plays_owed = owed | {one.example: plays_to_clear(None) - 1 for one in self._run.summary.faults}
+        while due := [one for one, plays in self._plays_owed.items() if plays and one not in self._failed]:
+            if not (played := self._replay(due, cut_short=True)):
+                break
+            for example in due[:played]:
+                self._plays_owed[example] -= 1
 
     def _follow_up(self, episodes: list[int]) -> None:
         """From a stored start, two long episodes that show at once a planner which creeps on or never drives off."""
@@ -164,6 +182,11 @@ class Retrial:
         caveats = []
         if unplayed := {group.example for group in self._groups} - self._replays.keys():
             caveats.append(f"The budget did not cover {count(len(unplayed), 'example')} of the run's findings.")
+        if owed := sum(self._plays_owed.values()):
+            caveats.append(
+                f"The planner is not deterministic, and the budget did not cover {count(owed, 'further play')} of the "
+                "run's examples."
+            )
         if summary.planner_faults:
             caveats.append("The planner must not crash, hang or answer nonsense at all in a check.")
         elif not self._searched_enough(summary):

@@ -112,6 +112,13 @@ class Contrast(BaseModel):
     difference: str
 
 
+class Repeats(BaseModel):
+    """What came of playing a finding's example again, on a planner that says that it is not deterministic."""
+
+    plays: int = Field(ge=0, le=1000)
+    failures: int = Field(ge=0, le=1000)
+
+
 class Finding(BaseModel):
     """Violations of one rule that share a cause."""
 
@@ -126,6 +133,7 @@ class Finding(BaseModel):
     ordinary_share: float | None = None  # of its failures. None in an older run, whose naturalness is the example's
     causes: list[EstablishedCause] = []  # the one that the sentence names, then any that border on it
     contrast: Contrast | None = None
+    repeats: Repeats | None = None
     shared: list[int] = []  # stored failures in which the cause of another finding has a part too
     also_breaks: dict[str, list[int]] = {}  # by rule: the stored violations of other rules that have this cause
 
@@ -156,6 +164,7 @@ class Summary(Tally):
     settings: StoredSettings  # before the texts that may repeat their secrets
     stopped_by: MaskedText | None = None
     versions: dict[str, str]
+    deterministic: bool = True  # as the planner says of itself
     findings: list[Finding] = []
     faults: list[Fault] = []
     evaluation: Evaluation | None = None

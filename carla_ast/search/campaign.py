@@ -14,6 +14,7 @@ from carla_ast.search.conclusion import establish_causes, show_causes, steps_to_
 from carla_ast.search.evaluation import evaluate
 from carla_ast.search.method import Method
 from carla_ast.search.recorder import Recorder
+from carla_ast.search.repeating import PLAYS, repeat_examples
 from carla_ast.search.resuming import refuse_changed_planner
 from carla_ast.simulation.setup import Setup
 from carla_ast.storage.run_folder import Run
@@ -25,6 +26,7 @@ _EVALUATION_SHARE = 0.17  # of the budget, at most
 _BRIEF_EVALUATION = (3000, 30_000), (0.04, 0.1)  # that share by the budget, for a method that investigates
 _EXPLAINING_EPISODES = 40  # at full length, which are kept back for causes and examples
 _EXPLAINING_SHARES = {False: 0.09, True: 0.13}  # of the budget, at most; a method that investigates gets the rest back
+_REPEATED_FINDINGS, _REPEATING_SHARE = 4, 0.2  # for which steps are kept back; of the budget, at most
 _SPENT_ENOUGH, _LAST_EXPERIMENTS = 0.96, 0.25  # of the budget; and of what is left if less was spent
 
 
@@ -71,6 +73,15 @@ class Campaign(Recorder):
         self.policy, self._evaluation = earlier.policy, earlier.summary.evaluation
 
     def conduct(self) -> None:
+        meter = self.meter
+        if meter.runner.deterministic:
+            self._search()
+            return
+        with meter.holding_back(_REPEATED_FINDINGS * PLAYS * meter.world.horizon, _REPEATING_SHARE):
+            self._search()
+        self.repeats = repeat_examples(meter, self.groups())
+
+    def _search(self) -> None:
         meter, method, horizon = self.meter, self.method, self.meter.world.horizon
         evaluating = np.interp(meter.steps_left, *_BRIEF_EVALUATION) if method.investigates else _EVALUATION_SHARE
         with meter.holding_back(

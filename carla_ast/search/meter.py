@@ -91,14 +91,19 @@ class Meter:
     def stage(self, trials: Trials) -> Episodes:
         """Play scenes that are counted and not judged, as far as the budget goes."""
         chunks = []
+        for played in self.play_unrecorded(trials):
+            chunks.append(played.episodes)
+            self.tally.scenes += played.episodes.size
+            self.tally.scene_faults += len(played.faults)
+            self.tally.scene_steps += int(played.episodes.calls.sum())
+        return Episodes.join(chunks or [Episodes.blank(0, 1, self.world.actors)])
+
+    def play_unrecorded(self, trials: Trials) -> Iterator[Played]:
+        """As far as the budget goes. Only the calls are counted."""
         if count := self._affordable(trials.longest(self.world)):
             for played in self.runner.play(trials[:count], self.steps_left):
-                chunks.append(played)
-                self.tally.scenes += played.episodes.size
-                self.tally.scene_faults += len(played.faults)
-                self.tally.scene_steps += (calls := int(played.episodes.calls.sum()))
-                self.tally.planner_steps += calls
-        return Episodes.join([chunk.episodes for chunk in chunks] or [Episodes.blank(0, 1, self.world.actors)])
+                self.tally.planner_steps += int(played.episodes.calls.sum())
+                yield played
 
     def record(self, trials: Trials, played: Played) -> Results:
         """Count, judge and keep episodes. A method that steps a simulator itself calls this, and minds `steps_left`."""

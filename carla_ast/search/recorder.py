@@ -14,7 +14,7 @@ from carla_ast.findings.group import FailureGroup, Pair
 from carla_ast.findings.grouping import Grouping
 from carla_ast.judging.rulebook import Results
 from carla_ast.metrics.gauges import Gauges
-from carla_ast.results.summary import Settings, Summary
+from carla_ast.results.summary import Repeats, Settings, Summary
 from carla_ast.search.faults import group_faults
 from carla_ast.search.investigation import Investigation
 from carla_ast.search.meter import Meter
@@ -36,6 +36,7 @@ class Recorder:
         start_cost = getattr(load_plugin("simulator", setup.simulator), "start_cost", 1.0)
         self.investigation = Investigation(self.meter, settings.seed, start_cost)
         self.pairs: list[Pair] = []
+        self.repeats: dict[tuple[str, int], Repeats] = {}  # by rule and episode
         self._setup, self._gauges = setup, Gauges(setup.world)
         self.meter.observers.append(self._observe)
 
@@ -56,13 +57,17 @@ class Recorder:
     def summary(self, partial: bool, stopped_by: str | None = None) -> Summary:
         meter = self.meter
         meter.tally.seconds = meter.seconds
+        findings = [group.finding(number) for number, group in enumerate(self.groups(not partial), 1)]
+        for finding in findings:
+            finding.repeats = self.repeats.get((finding.rule, finding.example))
         return Summary(
             **meter.tally.model_dump(),
             partial=partial,
             stopped_by=stopped_by,
             settings=self.settings,
             versions=_versions(),
-            findings=[group.finding(number) for number, group in enumerate(self.groups(not partial), 1)],
+            deterministic=meter.runner.deterministic,
+            findings=findings,
             faults=group_faults(meter.archive.entries()),
             metrics=self._gauges.read(),
         )

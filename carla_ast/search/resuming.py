@@ -14,7 +14,7 @@ _SAMPLE = 6  # stored failures
 def refuse_changed_planner(meter: Meter) -> None:
     """It has changed if it answers stored failures differently, yet alike twice. A random planner cannot be told."""
     failures = [entry for entry in meter.archive.entries() if entry.violations and not entry.fault]
-    if not failures:
+    if not failures or not meter.runner.deterministic:
         return
     stored = Episodes.join([entry.record for entry in failures[:: -(-len(failures) // _SAMPLE)]])
     replayed = meter.run(replay_trials(meter.world, stored)).episodes

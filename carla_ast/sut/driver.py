@@ -30,6 +30,7 @@ class Driver(Decider):
     def __init__(self, world: World) -> None:
         super().__init__()
         self.world = world
+        self.plan_log: list[tuple[Array, Plan]] | None = None  # if set, it gets each plan with the ego's state then
         self._standing: dict[int, tuple[int, Array | Plan]] = {}  # by slot: the latest answer's step, and that answer
 
     def reset(self, episodes: Episodes, rows: Array) -> None:
@@ -55,11 +56,6 @@ class Driver(Decider):
             controls = self._carry_out(episodes, rows)
         _record(self.world.stage, episodes, rows, controls)
         return self._survivors(episodes, rows)
-
-    def plan_of(self, slot: int) -> Plan | None:
-        """The trajectory that the ego follows, if the planner's latest answer was one."""
-        _, answer = self._standing.get(slot, (0, None))
-        return answer if isinstance(answer, Plan) else None
 
     def interrupt(self) -> None:
         """From another thread: give up the episodes in flight, if the planner can be stopped."""
@@ -95,6 +91,8 @@ class Driver(Decider):
                 given = answer.points.tolist()
                 self.faults[slot] = f"A trajectory needs two or more finite points whose times rise, not {given!r:.200}"
                 answer = control
+            elif isinstance(answer, Plan) and self.plan_log is not None:
+                self.plan_log.append((episodes.states[slot, step, EGO].copy(), answer))
             self._standing[slot] = step, answer
 
     def _carry_out(self, episodes: Episodes, rows: Array) -> Array:
