@@ -43,7 +43,8 @@ def coordinate_system(route: Points) -> CoordinateSystem:
     first, last = points[0] + _BEHIND * back / np.hypot(*back), points[-1] + _BEYOND * ahead / np.hypot(*ahead)
     points = np.vstack([first, points, last])
     along = _distances(points)
-    return create_coordinate_system(_at(np.linspace(0, along[-1], math.ceil(along[-1])), along, points))
+    with np.errstate(divide="ignore"):  # it takes the radius of a straight road
+        return create_coordinate_system(_at(np.linspace(0, along[-1], math.ceil(along[-1])), along, points))
 
 
 def _lane(lane: Message, lanes: Sequence[Message]) -> Lanelet:

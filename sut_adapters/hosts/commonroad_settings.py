@@ -16,7 +16,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 # With its own horizon of 60 steps and 4 levels, a step in which no sample is free takes many seconds.
-_QUICKER = {"planning.time_steps_computation": 30, "sampling.num_sampling_levels": 3}
+_QUICKER = {"planning.time_steps_computation": 20, "sampling.num_sampling_levels": 3}
 
 _SECTIONS: dict[str, Any] = {
     field.name: field.type for field in dataclasses.fields(ReactivePlannerConfiguration) if field.init
