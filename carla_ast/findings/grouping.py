@@ -30,7 +30,7 @@ from carla_ast.surrogate.model import Surrogate
 # The doubt that a failure is a cause's own is the share of the panel against which it outlasts the fix. These are added
 # if another cause holds in it too, and if it may need the others.
 _SHARED_DOUBT, _HELP_DOUBT, _SLIGHT_DOUBT = 0.3, 0.3, 0.1
-_SURE = 0.6  # of the panel
+_CREDIBLE, _SURE = 0.25, 0.6  # of the panel, in which one surrogate alone may be a poor fit
 _SAME_CAUSE, _MOST = 0.4, 0.5  # of a violation's decisive frames; and of a rule's violations
 _SEVERAL = 3
 
@@ -86,7 +86,8 @@ class Grouping:
             every = attribute_among(frames, len(failures), found.families + hidden)
             panel = self.fixes.panel([cause for family in every.families for cause in family], self.thorough)
             votes = [self._votes_for(one, failures, every, panel) for one in every.families]
-            enough = [one for one, vote in zip(every.families, votes, strict=True) if vote > _SURE * (one in hidden)]
+            needed = [_SURE if one in hidden else _CREDIBLE for one in every.families]
+            enough = list(compress(every.families, np.greater(votes, needed)))
             found = attribute_among(frames, len(failures), enough) if enough else found
         found = found._replace(owners=np.where(found.owners == UNEXPLAINED, found.nearest, found.owners))
         groups = self._explained(rule, failures, found, panel if len(found.families) > 1 else [])

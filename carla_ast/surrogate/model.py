@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from carla_ast.causes.cause import Cause, Region
+from carla_ast.causes.cause import Cause, Region, hiding, within_any
 from carla_ast.causes.vocabulary import bins_of
 from carla_ast.features.frames import Frames
 from carla_ast.features.table import FEATURES, HISTORY, NAMES, OWN_ANSWER, SCENE, as_matrix
@@ -67,8 +67,10 @@ class Model:
     def fit(self, causes: Sequence[Cause], usable: int, rng: np.random.Generator) -> Surrogate:
         (matrix,) = self._sample.arrays()
         bins, left, branches = bins_of(matrix.view(FEATURES).ravel()), np.ones(len(matrix), bool), {}
-        for cause in causes:
-            if (inside := cause.holds(bins)).any() and (left & ~inside).any():
+        # A branch that had learned a cause which hides its own would go on showing that one after it is fixed.
+        for cause in sorted(causes, key=lambda cause: bool(hiding(cause.symptom, causes))):
+            inside = cause.holds(bins) & ~within_any(hiding(cause.symptom, causes), bins)
+            if inside.any() and (left & ~inside).any():
                 branches[cause] = cause.region, Tree.fit(matrix[inside][:_MOST_IN_A_BRANCH], usable, rng)
                 left &= ~inside
         return Surrogate(branches, Tree.fit(matrix[left], usable, rng))
