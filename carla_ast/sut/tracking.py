@@ -11,6 +11,7 @@ Pose = tuple[float, float, float]  # x, y and heading of the point of the car th
 
 _CATCH_UP = 1.0  # s in which to make up a lag behind the plan
 _LEAST_REACH, _REACH_TIME = 2.5, 0.4  # m and s: how far ahead it aims
+_REJOINING, _LEAST_RADIUS = 2.0, 15.0  # m/s² and m: how sharply it turns toward a path that it is beside
 _STILL = 0.01  # m: a shorter segment has no direction
 # Some planners open every plan with a jolt, and mean what comes after it: PDM-Closed brakes for 0.1 s, and steps
 # sideways onto its path. Each new plan would repeat the jolt, so that the car never got to the rest.
@@ -37,9 +38,8 @@ def track(points: Array, rear_axle: bool, age: float, ego: Array, wheelbase: flo
     acceleration = (max(0.0, _speed_at(points, age + step, pose)[0] + catching_up) - speed(ego)) / step
     if age == 0.0 and step <= _OPENING:
         acceleration = _without_jolt(points, pose, acceleration, speed(ego) - catching_up, step)
-    ahead, left = _aim(
-        points, _segment_at(points, age), pose, max(_LEAST_REACH, speed(ego) * max(_REACH_TIME, 2 * step))
-    )
+    first = _segment_at(points, age)
+    ahead, left = _aim(points, first, pose, _reach(points, first, pose, speed(ego), step))
     return acceleration, _pursue(ahead, left, wheelbase, rear_axle) if ahead > 0.0 else KEEP_ROUTE
 
 
@@ -71,7 +71,7 @@ def _mean_speed(points: Array, index: int, pose: Pose) -> float:
     """Over one segment; none where that points backward, since the car does not reverse."""
     dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
     length = norm(dx, dy) if rotate(dx, dy, -pose[2])[0] > 0.0 else 0.0
-    if index == 0 and len(points) > 2 and points[1, 0] <= _OPENING:  # a step sideways is no speed
+    if index == 0 and _has_short_opening(points):  # a step sideways is no speed
         next_x, next_y = points[2, 1] - points[1, 1], points[2, 2] - points[1, 2]
         direction = math.atan2(next_y, next_x) if norm(next_x, next_y) > _STILL else pose[2]
         length = clip(rotate(dx, dy, -direction)[0], 0.0, length)
@@ -102,6 +102,22 @@ def _lag(points: Array, time: float, pose: Pose) -> float:
     x, y = begin[1] + share * (end[1] - begin[1]), begin[2] + share * (end[2] - begin[2])
     bow = _speed_at(points, time, pose)[1] * (time - begin[0]) * (time - end[0]) / 2
     return rotate(x - pose[0], y - pose[1], -pose[2])[0] + bow
+
+
+@kernel
+def _reach(points: Array, first: int, pose: Pose, own_speed: float, step: float) -> float:
+    """How far ahead to aim: further for a path that is beside the car, which a near aim would make it swerve to."""
+    index = 1 if first == 0 and _has_short_opening(points) else first
+    dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
+    direction = math.atan2(dy, dx) if norm(dx, dy) > _STILL else pose[2]
+    beside = abs(rotate(points[index, 1] - pose[0], points[index, 2] - pose[1], -direction)[1])
+    radius = max(_LEAST_RADIUS, own_speed**2 / _REJOINING)
+    return max(_LEAST_REACH, own_speed * max(_REACH_TIME, 2 * step), math.sqrt(2 * beside * radius))
+
+
+@kernel
+def _has_short_opening(points: Array) -> bool:
+    return len(points) > 2 and points[1, 0] <= _OPENING
 
 
 @kernel
