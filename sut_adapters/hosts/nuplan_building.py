@@ -59,7 +59,7 @@ def build_lqr_tracker(vehicle: VehicleParameters) -> LQRTracker:
 
 
 def _pickled(planner: AbstractPlanner) -> bytes | None:
-    """Unpickling is far quicker than Hydra, or than loading a model. Unlike `deepcopy` it refuses a closure, which
+    """Unpickling is quicker than Hydra, and spares loading a model. Unlike `deepcopy` it refuses a closure, which
     would stay bound to the first planner."""
     try:
         pickle.loads(pickled := pickle.dumps(planner))

@@ -118,11 +118,16 @@ def _override(config: DictConfig, key: str, value: Any) -> None:
         index = int(part) if isinstance(node, ListConfig) else part
         try:
             if is_last:
-                node[index] = value
+                node[index] = _like(OmegaConf.select(node, part), value)
             else:
                 node = node[index]
         except Exception as error:
             raise SettingError(f"--sut-arg {key}: {explain(error)}.") from None
+
+
+def _like(old: Any, new: Any) -> Any:
+    """A user writes 8 for 8.0, and some planners tell a number from a list by asking whether it is a float."""
+    return float(new) if isinstance(old, float) and type(new) is int else new
 
 
 def _keys(node: Any, may_add: bool) -> tuple[list[str], bool]:
