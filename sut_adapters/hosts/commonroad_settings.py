@@ -16,6 +16,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 # With its own horizon of 60 steps and 4 levels, a step in which no sample is free takes many seconds.
+# The horizon of 20 is that of its example ZAM_Over.
 _QUICKER = {"planning.time_steps_computation": 20, "sampling.num_sampling_levels": 3}
 
 _SECTIONS: dict[str, Any] = {
@@ -101,21 +102,23 @@ def _refuse_unusable(config: ReactivePlannerConfiguration) -> None:
     """On these the planner would fail in the middle of a search, or never find a plan."""
     planning, sampling, vehicle = config.planning, config.sampling, config.vehicle
     steps, finest = planning.time_steps_computation, max(1, sampling.num_sampling_levels)
+    margin = planning.safety_margin_dynamic_obstacles
     for name, holds, wanted in (
         ("sampling.num_sampling_levels", finest >= 2, "2 or more, since the planner skips the first"),
         ("planning.dt", 0 < planning.dt <= 1 / finest, "above 0, and at most 1 / sampling.num_sampling_levels"),
         ("planning.time_steps_computation", steps >= 2, "2 or more"),
         ("planning.replanning_frequency", 1 <= planning.replanning_frequency <= steps, "from 1 to the horizon's steps"),
         ("planning.standstill_lookahead", 0 <= planning.standstill_lookahead <= steps, "from 0 to the horizon's steps"),
-        (
-            "planning.safety_margin_dynamic_obstacles",
-            0 <= planning.safety_margin_dynamic_obstacles < math.inf,
-            "0 or more",
-        ),
+        ("planning.safety_margin_dynamic_obstacles", 0 <= margin < math.inf, "0 or more"),
         (
             "sampling.t_min",
             2 * planning.dt <= sampling.t_min <= steps * planning.dt,
             "from twice planning.dt to the horizon",
+        ),
+        (
+            "planning.continuous_collision_check",
+            not (planning.continuous_collision_check and margin),
+            "false with a margin, on which that check fails",
         ),
         ("sampling.d_max", sampling.d_min <= sampling.d_max, "at least sampling.d_min"),
         ("sampling.max_deceleration_ratio", 0 < sampling.max_deceleration_ratio <= 1, "above 0, and at most 1"),

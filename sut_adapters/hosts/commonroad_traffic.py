@@ -8,20 +8,23 @@ from commonroad.prediction.prediction import TrajectoryPrediction
 from commonroad.scenario.obstacle import DynamicObstacle, ObstacleType
 from commonroad.scenario.state import CustomState, InitialState
 from commonroad.scenario.trajectory import Trajectory
+from commonroad_rp.utility.config import PlanningConfiguration
 from line_protocol import Message
 
 _FIRST_ID = 100_000  # obstacles and lanelets share one range of ids
 _TYPES = {"pedestrian": ObstacleType.PEDESTRIAN, "vehicle": ObstacleType.CAR}
 
 
-def obstacle(actor: Message, now: int, steps: int, dt: float) -> DynamicObstacle:
+def obstacle(actor: Message, now: int, planning: PlanningConfiguration) -> DynamicObstacle:
     """Dynamic even if it stands, since the planner keeps its safety margin only from those."""
     position, velocity = np.array([actor["x"], actor["y"]]), np.array([actor["vx"], actor["vy"]])
-    shape = Circle(actor["width"] / 2) if actor["kind"] == "pedestrian" else Rectangle(actor["length"], actor["width"])
-    steady = {"orientation": actor["heading"], "velocity": float(np.hypot(*velocity))}
+    # Its continuous check crashes on any shape but a turned box, which a box at a heading of exactly 0 is not.
+    is_round = actor["kind"] == "pedestrian" and not planning.continuous_collision_check
+    shape = Circle(actor["width"] / 2) if is_round else Rectangle(actor["length"], actor["width"])
+    steady = {"orientation": actor["heading"] or 1e-9, "velocity": float(np.hypot(*velocity))}
     future = [
-        CustomState(time_step=now + step, position=position + velocity * step * dt, **steady)
-        for step in range(1, steps + 1)
+        CustomState(time_step=now + step, position=position + velocity * step * planning.dt, **steady)
+        for step in range(1, planning.time_steps_computation + 1)
     ]
     return DynamicObstacle(
         _FIRST_ID + actor["id"],
