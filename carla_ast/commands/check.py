@@ -11,7 +11,8 @@ from carla_ast.regression.cases import CheckResult
 from carla_ast.regression.junit import write_junit
 from carla_ast.regression.retrial import Retrial
 from carla_ast.reporting.check_text import print_check
-from carla_ast.reporting.terminal import plain_console, print_what_was_kept, progress_bar
+from carla_ast.reporting.progress import showing_progress
+from carla_ast.reporting.terminal import plain_console, print_what_was_kept
 from carla_ast.results.summary import CHECK, Settings, Summary
 from carla_ast.scenario.rule_settings import turned_off
 from carla_ast.scenario.world import World
@@ -78,7 +79,7 @@ def check(
     with ResultFolder(out, RUN) if out else nullcontext() as folder:
         if folder:
             begin_run(folder, overwrite)
-        with Recorder(setup, settings) as recorder, progress_bar(recorder.meter, quiet):
+        with Recorder(setup, settings) as recorder, showing_progress(recorder.meter, quiet, may_end_early=True):
             retrial = Retrial(run, recorder, thorough=all_failures or probes is not None)
             result = _conduct(retrial, recorder, folder, probes, caveats, unchecked)
     entries = recorder.meter.archive.entries()

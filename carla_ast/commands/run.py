@@ -7,9 +7,11 @@ from typing import Any
 
 from carla_ast.errors import InputError
 from carla_ast.reporting.faults import raise_faults
+from carla_ast.reporting.live_report import LiveReport
 from carla_ast.reporting.paths_picture import draw_paths
+from carla_ast.reporting.progress import showing_progress
 from carla_ast.reporting.run_page import write_report
-from carla_ast.reporting.terminal import plain_console, print_summary, print_what_was_kept, progress_bar
+from carla_ast.reporting.terminal import plain_console, print_summary, print_what_was_kept
 from carla_ast.results.summary import CHECK, Settings, Summary
 from carla_ast.scenario.files import ScenarioSpec, load_scenario
 from carla_ast.scenario.limits import with_limits
@@ -91,7 +93,7 @@ def run(
         setup = Setup(world, sut, settings.sut_args, settings.simulator, settings.simulator_args, log)
         with Campaign(setup, settings, None if policy is None else load_policy(policy), earlier=earlier) as campaign:
             campaign.job.folder = folder.working.path
-            summary, stop = conduct_and_save(campaign, folder, lambda: _conduct(campaign, quiet))
+            summary, stop = _conduct(campaign, folder, quiet)
         entries = {entry.episode: entry for entry in campaign.meter.archive.entries()}
         home = folder.path if is_worth_keeping(summary) else folder.working.path
         result = Run(home, summary, world, entries, campaign.policy, settings)
@@ -157,7 +159,16 @@ def _resumed_settings(earlier: Run, given: dict[str, Any], trust: bool) -> Setti
     return settings
 
 
-def _conduct(campaign: Campaign, quiet: bool) -> Summary:
-    with progress_bar(campaign.meter, quiet):
+def _conduct(campaign: Campaign, folder: ResultFolder, quiet: bool) -> tuple[Summary, BaseException | None]:
+    page = LiveReport(folder, campaign.meter)
+
+    def conduct() -> Summary:
         campaign.conduct()
-    return campaign.summary(partial=False)
+        return campaign.summary(partial=False)
+
+    def show(summary: Summary) -> None:
+        page.renew_when_due(summary)
+        progress.findings, progress.report = summary.findings, page.path
+
+    with showing_progress(campaign.meter, quiet) as progress:
+        return conduct_and_save(campaign, folder, conduct, show)

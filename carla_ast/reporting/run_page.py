@@ -1,5 +1,6 @@
 """A run's report."""
 
+from datetime import datetime
 from pathlib import Path
 
 from carla_ast.judging.contact_words import ACQUITTALS
@@ -15,7 +16,8 @@ from carla_ast.storage.run_folder import Run
 from carla_ast.storage.validation_file import Validation
 
 
-def write_report(run: Run, validation: Validation | None, path: Path) -> None:
+def write_report(run: Run, validation: Validation | None, path: Path, going_at: datetime | None = None) -> None:
+    """`going_at` is the time, if the run is still going."""
     summary, lists = run.summary, episode_lists(run)
     checks = validation.checks if validation else []
     maps = {f"kinds-{index}": chart for index, chart in enumerate(kind_maps(run))}
@@ -32,6 +34,7 @@ def write_report(run: Run, validation: Validation | None, path: Path) -> None:
         description=run.world.scenario.description,
         lists=lists,
         validation=validation,
+        going_at=going_at and f"{going_at.astimezone():%H:%M:%S %Z on %Y-%m-%d}",
         badges={finding.number: badge(checks, finding.number) for finding in summary.findings},
         collisions=len(run.collisions),
         most_paths=MOST_PATHS,

@@ -1,12 +1,9 @@
-"""A run's progress and its result, in the terminal."""
+"""A run's result, in the terminal."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -27,7 +24,6 @@ from carla_ast.reporting.wording import (
     scene_faults,
 )
 from carla_ast.results.summary import Evaluation, Summary
-from carla_ast.search.meter import Meter
 from carla_ast.storage.result_folder import ResultFolder
 from carla_ast.storage.run_folder import Run
 from carla_ast.storage.run_writer import REPORT_NAME
@@ -44,23 +40,6 @@ class _MaskingConsole(Console):
 def plain_console(stderr: bool = False) -> Console:
     """One that never reads users' text as markup, and passes on no secret or escape code."""
     return _MaskingConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
-
-
-@contextmanager
-def progress_bar(meter: Meter, quiet: bool) -> Iterator[None]:
-    console = plain_console(stderr=True)
-    columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
-    hidden = quiet or not (console.is_terminal or console.is_jupyter)
-    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
-        task, tally = progress.add_task("starting", total=1.0), meter.tally
-
-        def show(_: object) -> None:
-            broken = ", ".join(rule for rule, episodes in tally.violations.items() if episodes) or "no rule"
-            text = f"{tally.planner_steps:,} planner steps; {broken} broken so far"
-            progress.update(task, completed=meter.progress, description=text)
-
-        meter.observers.append(show)
-        yield
 
 
 def print_summary(run: Run, log: Path | None = None) -> None:

@@ -17,9 +17,12 @@ def what_stopped(error: BaseException) -> str:
 
 
 def conduct_and_save(
-    recorder: Recorder, folder: ResultFolder, conduct: Callable[[], Summary]
+    recorder: Recorder,
+    folder: ResultFolder,
+    conduct: Callable[[], Summary],
+    show: Callable[[Summary], None] = lambda _: None,
 ) -> tuple[Summary, BaseException | None]:
-    """Returns what was saved last, and what stopped the work early, if anything did."""
+    """Returns what was saved last, and what stopped the work early, if anything did. `show` sees the saves before."""
     writer = RunWriter(folder, recorder.meter.world)
 
     def save(summary: Summary) -> Summary:
@@ -28,11 +31,11 @@ def conduct_and_save(
 
     def save_when_due(_: object) -> None:
         if writer.due:
-            save(recorder.summary(partial=True))
+            show(save(recorder.summary(partial=True)))
 
     record_as_own(recorder.settings)
     try:
-        save(recorder.summary(partial=True))
+        show(save(recorder.summary(partial=True)))
         recorder.meter.observers.append(save_when_due)
         return save(conduct()), None
     except (KeyboardInterrupt, Exception) as error:

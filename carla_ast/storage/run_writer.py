@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from carla_ast.storage.policy_file import POLICY_NAME, save_policy
 from carla_ast.storage.result_folder import ResultFolder, ResultKind, matching
 from carla_ast.storage.run_folder import EPISODES_NAME, FRAMES_NAME, MAP_NAME, SUMMARY_NAME, load_summary
 from carla_ast.storage.tables import to_tables
+from carla_ast.support.pacing import Pacer
 
 PICTURE_NAME, REPORT_NAME = "paths.png", "report.html"
 VALIDATION_NAME, VALIDATIONS_NAME = "validation.json", "validation"
@@ -28,7 +28,7 @@ _CORE_FILES = (SUMMARY_NAME, EPISODES_NAME, FRAMES_NAME, STORED_NAME)
 _RUN_FILES = (*_CORE_FILES, MAP_NAME, POLICY_NAME, PICTURE_NAME, REPORT_NAME, VALIDATION_NAME)
 _FORMAT_1_CURVES = f"tensorboard/{'[0-9]' * 8}-{'[0-9]' * 6}/events.out.tfevents.*"
 _LEAST_PAUSE = 1.0  # s between saves
-_PAUSE_PER_SAVE_TIME = 20
+_TIME_SHARE = 0.05
 
 
 def _recognise_run(folder: Path) -> list[str]:
@@ -61,6 +61,14 @@ def add_to_run(path: Path, name: str, write: Callable[[Path], None]) -> Path:
     except FolderBusyError:  # only the lock's holder may list a file, so this one becomes the user's
         write(path / name)
     return path / name
+
+
+def is_being_written(path: Path) -> bool:
+    try:
+        with ResultFolder(path, RUN):
+            return False
+    except InputError as error:
+        return isinstance(error, FolderBusyError)
 
 
 def begin_run(folder: ResultFolder, overwrite: bool, advice: str = "--overwrite") -> None:
@@ -98,23 +106,19 @@ def write_tables(world: World, entries: Sequence[Entry], folder: Path) -> None:
 class RunWriter:
     def __init__(self, folder: ResultFolder, world: World) -> None:
         self._folder, self._world = folder, world
-        self._next_save = self._save_time = 0.0
+        self._pacer, self._has_saved = Pacer(_LEAST_PAUSE, _TIME_SHARE), False
 
     @property
     def due(self) -> bool:
-        return time.monotonic() >= self._next_save
+        return self._pacer.due
 
     def save(self, summary: Summary, entries: Sequence[Entry], policy: Policy | None = None) -> None:
-        began = time.monotonic()
         # A validation names findings by their numbers, which change as a run goes on.
-        with self._folder.saving(remove=[VALIDATION_NAME]) as draft:
-            if not self._next_save:
+        with self._pacer.doing(), self._folder.saving(remove=[VALIDATION_NAME]) as draft:
+            if not self._has_saved:
                 store_scenario(self._world.scenario, draft)
             write_tables(self._world, entries, draft)
             if policy:
                 save_policy(policy, draft / POLICY_NAME)
             (draft / SUMMARY_NAME).write_text(summary.model_dump_json(indent=1), encoding="utf-8")
-        now = time.monotonic()
-        # One slow save, such as the first, which compiles, must not put off the next.
-        self._next_save = now + max(_LEAST_PAUSE, _PAUSE_PER_SAVE_TIME * min(now - began, self._save_time))
-        self._save_time = now - began
+        self._has_saved = True
