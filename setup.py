@@ -78,8 +78,13 @@ SIMULATORS = {
     "carla": "carla_ast.carla_bridge.servers:Carla",
 }
 
+# Where CARLA's client has a wheel. On a later Python it gets an environment of its own.
+HAS_CLIENT = (
+    "python_version < '3.13' and (sys_platform == 'linux' and platform_machine == 'x86_64'"
+    " or sys_platform == 'win32' and platform_machine == 'AMD64')"
+)
 REQUIREMENTS = [
-    "carla>=0.9.16,<0.10; python_version < '3.13'",  # on a later Python it gets an environment of its own
+    f"carla>=0.9.16,<0.10; {HAS_CLIENT}",
     "cloudpickle>=3.1",
     "dtaidistance>=2.5",
     "filelock>=4.7",

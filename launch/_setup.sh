@@ -23,16 +23,38 @@ side_environment() {
     .venv/bin/python -m pip --python "$folder/bin/python" install --quiet --no-compile "$@"
 }
 
+# Prints the Python for CARLA's client, if this machine can have the client at all.
+python_for_client() {
+    [[ $(uname -sm) == "Linux x86_64" ]] && find_python 3.12
+}
+
 set_up_carla() {
-    side_environment .venv/carla --requirement launch/carla-client.txt || return 1
+    if ! side_environment .venv/carla --requirement launch/carla-client.txt; then
+        # carla-ast takes the folder to mean that the client is there.
+        .venv/carla/bin/python -c 'import carla' 2>/dev/null || rm -rf .venv/carla
+        return 1
+    fi
     [[ $1 != test ]] || side_environment .venv/carla --requirement tests/with_client/requirements.txt
 }
 
+# Says how to get the client, if there is none.
+has_client() {
+    .venv/bin/python -c '
+from carla_ast import InputError
+from carla_ast.support.carla_python import carla_python
+try:
+    carla_python()
+except InputError as error:
+    raise SystemExit(error)'
+}
+
 set_up() {
-    local extras=${1:-} python wanted
+    local extras=${1:-} python wanted for_client
     cd "$(dirname "${BASH_SOURCE[0]}")/.."
     local stamp=.venv/installed$extras
+    for_client=$(python_for_client) || true
     wanted=$(cat setup.py constraints.txt launch/carla-client.txt tests/with_client/requirements.txt | cksum)
+    wanted+=${for_client:+ and the client} # so that it is installed as soon as there is a Python for it
     if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
         if ! .venv/bin/python -c 'import pip, sys; sys.exit(sys.version_info < (3, 12))' &>/dev/null; then
             if ! python=${PYTHON:-$(find_python "$(<.python-version)" 3.15 3.13 3.12)}; then
@@ -42,19 +64,23 @@ set_up() {
             "$python" -m venv --clear .venv
         fi
         echo "Installing into .venv; the first time takes a few minutes." >&2
-        set_up_carla "$extras" &
+        { [[ -z $for_client ]] || set_up_carla "$extras"; } &
         local carla=$!
         .venv/bin/python -m pip install --quiet --no-compile --constraint constraints.txt \
             --editable ".${extras:+[$extras]}"
         # Quicker than pip, on all cores. Some libraries ship files that are not meant to compile.
         .venv/bin/python -m compileall -qq -j 0 .venv/lib carla_ast agents sut_adapters benchmarks || true
-        # Only now, since two installs of this checkout must not run at once.
-        if wait "$carla" && { [[ $extras != test ]] || side_environment .venv/carla --no-deps --editable .; }; then
-            echo "$wanted" >"$stamp"
-        else
-            echo "CARLA's client was not installed: it needs Python 3.12 too. CARLA, maps and the tests need it." >&2
+        if ! wait "$carla"; then
+            echo "CARLA's client failed to install." >&2
             [[ $extras != test ]] || return 2
+            echo "The rest works without it. To try again, delete $stamp." >&2
+        elif [[ -z $for_client ]]; then
+            [[ $extras == test ]] || has_client || echo "The rest works without it." >&2
+        elif [[ $extras == test ]]; then
+            # Only now, since two installs of this checkout must not run at once.
+            side_environment .venv/carla --no-deps --editable .
         fi
+        echo "$wanted" >"$stamp"
     fi
     export PATH=$PWD/.venv/bin:$PATH
 }

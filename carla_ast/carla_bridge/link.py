@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from carla_ast.errors import InputError, PlannerError, SimulatorError
-from carla_ast.support.carla_python import carla_python
+from carla_ast.support.carla_python import carla_python, how_to_get_client
 from carla_ast.support.child import ChildLost
 
 from .plan import LOADING_PATIENCE, Address
@@ -78,8 +78,8 @@ class Link:
                 raise SpawnError(f"{where}: {error}") from None
             self.close()
             if error.kind == "ModuleNotFoundError":
-                needed = "carla==0.9.16 (the server's version), numpy and opencv-python-headless"
-                raise SimulatorError(f"{error}. {carla_python()} needs {needed}.") from None
+                lacking = f"CARLA's client cannot start under {carla_python()}: {error}."
+                raise SimulatorError(f"{lacking} {how_to_get_client()}") from None
             raise SimulatorError(f"{where}: {error if error.kind == 'CarlaFault' else error.trace}") from None
         except ChildLost as error:
             self.close()

@@ -41,8 +41,10 @@ def _import_our_package() -> None:
 
 
 def _trace_of(error: Exception) -> str:
-    if isinstance(error, (AttributeError, NameError)):
-        error.name = None  # Python fails when it looks for a near name to suggest, if this one is not valid Unicode
+    # Python fails when it looks for a near name to suggest, if this one is not valid Unicode. Before 3.10 it has none.
+    name = getattr(error, "name", None)
+    if isinstance(error, (AttributeError, NameError)) and isinstance(name, str):
+        error.name = name.encode(errors="backslashreplace").decode()
     return traceback.format_exc()
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import carla
 
+from carla_ast.support.carla_python import how_to_get_client
+
 from . import frames
 from .ground import Ground
 from .plan import LOADING_PATIENCE, Address, CarlaFault, CarlaMap
@@ -39,14 +41,7 @@ def check_versions(server: str, client: str) -> None:
     if theirs not in SUPPORTED:
         raise CarlaFault(f"it runs CARLA {server}. Use {' or '.join(SUPPORTED)}.")
     if ours not in (None, theirs):
-        raise CarlaFault(f"it runs CARLA {server}, but the client here is {client}. {_how_to_get(theirs)}")
-
-
-def _how_to_get(version: str) -> str:
-    python = "3.10" if version == "0.9.15" else "3.12"
-    return (
-        f"With Python {python}, pip install carla=={version} numpy opencv-python-headless, and set CARLA_PYTHON to it."
-    )
+        raise CarlaFault(f"it runs CARLA {server}, but the client here is {client}. {how_to_get_client(theirs)}")
 
 
 class Server:

@@ -1,6 +1,7 @@
 """The interpreter for CARLA's client library, which has no build for a Python after 3.12."""
 
 import os
+import platform
 import shutil
 import sys
 from importlib.util import find_spec
@@ -9,7 +10,8 @@ from pathlib import Path
 from carla_ast.errors import InputError
 
 VARIABLE = "CARLA_PYTHON"
-_HOW = "With Python 3.12, make an environment that has carla==0.9.16, numpy and opencv-python-headless"
+_PLATFORMS = {("Linux", "x86_64"), ("Windows", "AMD64")}  # that the client is built for, as setup.py has them too
+_NEWEST_PYTHON = {"0.9.15": "3.10", "0.9.16": "3.12"}  # by the client's version
 
 
 def carla_python() -> str:
@@ -22,4 +24,18 @@ def carla_python() -> str:
         return sys.executable
     if (beside := Path(sys.prefix, "carla", "bin", "python")).exists():
         return str(beside)
-    raise InputError(f"CARLA and maps need CARLA's client library. {_HOW}, and set {VARIABLE} to its python.")
+    raise InputError(f"CARLA and maps need CARLA's client library. {how_to_get_client()}")
+
+
+def how_to_get_client(version: str = "0.9.16") -> str:
+    system, machine = platform.system(), platform.machine()
+    if (system, machine) not in _PLATFORMS:
+        return (
+            f"It is published only for Linux and Windows on x86-64, and this is {system.replace('Darwin', 'macOS')} "
+            f"on {machine}. Use such a machine, to which a run's folder can be copied, or build the client from "
+            f"source and set {VARIABLE} to a python that has it."
+        )
+    return (
+        f"In an environment of Python {_NEWEST_PYTHON[version]}, run "
+        f"`pip install carla=={version} numpy opencv-python-headless`, and set {VARIABLE} to its python."
+    )
