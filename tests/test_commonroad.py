@@ -28,13 +28,13 @@ class Witness(ReactivePlanner):
 
     def plan(self):
         self.plans += 1
-        scenario, car = self.config.scenario, self.vehicle_params
+        scenario, car, soon = self.config.scenario, self.vehicle_params, self.x_0.time_step + 10
         given = {
             "plans": self.plans,
             "position": self.x_0.position.tolist(),
             "car": [car.length, car.width, car.wheelbase, car.a_max, car.delta_max],
             "sampling": [self.horizon, self.config.sampling.t_min],
-            "predicted": [other.occupancy_at_time(10).shape.center.tolist() for other in scenario.dynamic_obstacles],
+            "predicted": [other.occupancy_at_time(soon).shape.center.tolist() for other in scenario.dynamic_obstacles],
             "lanelets": [
                 [kind.value, lane.polygon.shapely_object.area, lane.adj_left, lane.adj_left_same_direction]
                 for lane in scenario.lanelet_network.lanelets for kind in lane.lanelet_type
@@ -48,14 +48,18 @@ class Witness(ReactivePlanner):
 def opened(scenario, **settings):
     python = tool("COMMONROAD_PYTHON", "a Python that has the packages of tests/outside/commonroad.txt")
     world = easy_world(World(carla_ast.load_scenario(scenario)))
-    return closing(Setup(world, "commonroad", {"python": python, **settings}).open())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # compiling its libraries takes longer than a test
+        return closing(Setup(world, "commonroad", {"python": python, **settings}).open())
 
 
 def drive(simulator, steps, *starts):
     """Each start has the ego's and a steady walker's s, d and velocity."""
     count = len(starts)
     commands, horizons = np.zeros((count, 1, 2, 2)), np.full(count, steps)
-    return play(simulator, Trials(Replay(), np.array(starts, dtype=float), np.arange(count), commands, horizons))
+    episodes = play(simulator, Trials(Replay(), np.array(starts, dtype=float), np.arange(count), commands, horizons))
+    assert list(episodes.steps) == [steps] * count  # a fault or a collision would end one early
+    return episodes
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +99,11 @@ def test_a_subclass_is_given_the_car_the_road_and_the_predictions(street, folder
 
 
 def test_it_passes_someone_by_the_margin_but_never_by_way_of_the_pavement(street):
-    # Either takes a swerve of 1.4 m, and the kerb is 0.825 m from the car's right side.
-    episodes = drive(street, 13, *([(0, LANE, 13.9, 0), (32, LANE + side, 0, 0)] for side in (-0.8, 0.8)))
+    # The margin takes a swerve of 0.725 m to the left, or of 1.025 m to the right, where the kerb is 0.825 m away.
+    episodes = drive(street, 12, *([(0, LANE, 13.9, 0), (32, LANE + side, 0, 0)] for side in (-1.5, 1.2)))
     to_the_left, to_the_right = (episodes.frames(row)[:, EGO] for row in (0, 1))
-    room = np.interp(32, to_the_left[:, X], to_the_left[:, Y], right=0) - 1.85 / 2 - (LANE - 0.8 + 0.3)
-    assert room == pytest.approx(1, abs=0.15)
+    room = np.interp(32, to_the_left[:, X], to_the_left[:, Y]) - 1.85 / 2 - (LANE - 1.5 + 0.3)
+    assert 0.95 < room < 1.4
     assert to_the_right[:, Y].min() - 1.85 / 2 > 2
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import difflib
 import importlib
+import logging
 import math
 from typing import Any
 
@@ -94,7 +95,9 @@ def _checked(values: Message, source: str) -> Message:
             merged = OmegaConf.merge(OmegaConf.structured(_SECTIONS[section]), {key: value})
             converted[name] = getattr(OmegaConf.to_object(merged), key)
         except (OmegaConfBaseException, TypeError, ArithmeticError) as error:
-            raise SettingError(f"{source} {name} cannot be {value!r}: {str(error).splitlines()[0]}.") from None
+            raise SettingError(
+                f"{source} {name} cannot be {value!r}: {str(error).splitlines()[0].rstrip('.')}."
+            ) from None
     return converted
 
 
@@ -119,6 +122,18 @@ def _refuse_unusable(config: ReactivePlannerConfiguration) -> None:
             "planning.continuous_collision_check",
             not (planning.continuous_collision_check and margin),
             "false with a margin, on which that check fails",
+        ),
+        ("sampling.vel_init_samples", sampling.vel_init_samples >= 1, "1 or more"),
+        ("sampling.pos_init_samples", sampling.pos_init_samples >= 1, "1 or more"),
+        (
+            "sampling.longitudinal_mode",
+            sampling.longitudinal_mode == "velocity_keeping",
+            "velocity_keeping, since it is given no place to stop",
+        ),
+        (
+            "debug.logging_level",
+            isinstance(logging.getLevelName(config.debug.logging_level), int),
+            "a level such as INFO",
         ),
         ("sampling.d_max", sampling.d_min <= sampling.d_max, "at least sampling.d_min"),
         ("sampling.max_deceleration_ratio", 0 < sampling.max_deceleration_ratio <= 1, "above 0, and at most 1"),
