@@ -9,6 +9,7 @@ import logging
 import math
 from typing import Any
 
+import numpy as np
 import yaml
 from commonroad_rp.reactive_planner import ReactivePlanner
 from commonroad_rp.utility.config import ReactivePlannerConfiguration
@@ -16,9 +17,7 @@ from line_protocol import Message, SettingError
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-# With its own horizon of 60 steps and 4 levels, a step in which no sample is free takes many seconds.
-# The horizon of 20 is that of its example ZAM_Over.
-_QUICKER = {"planning.time_steps_computation": 20, "sampling.num_sampling_levels": 3}
+_BEND = 0.5  # rad by which a route must turn to need the longer horizon
 
 _SECTIONS: dict[str, Any] = {
     field.name: field.type for field in dataclasses.fields(ReactivePlannerConfiguration) if field.init
@@ -46,7 +45,7 @@ def planner_class(name: object) -> Any:
 def configuration(file: str | None, overrides: Message, scene: Message) -> ReactivePlannerConfiguration:
     """The overrides come before the scene's car, and that comes before the file."""
     values = {
-        **(_checked(_read(file), f"In {file},") if file else _QUICKER),
+        **(_checked(_read(file), f"In {file},") if file else _quicker(scene)),
         "debug.multiproc": False,
         **_car(scene),
         **_checked(overrides, "--sut-arg"),
@@ -59,6 +58,16 @@ def configuration(file: str | None, overrides: Message, scene: Message) -> React
     _refuse_unusable(config)
     config.vehicle.update_vehicle_config(given["vehicle"])
     return config
+
+
+def _quicker(scene: Message) -> Message:
+    """With its own horizon of 60 steps and 4 levels, a step in which no sample is free takes many seconds.
+
+    Its example ZAM_Over has 20 steps, but with so few it may never move off again once it has stopped in a bend.
+    """
+    dx, dy = np.diff(scene["route"], axis=0).T
+    bends = np.ptp(np.unwrap(np.arctan2(dy, dx))) > _BEND
+    return {"planning.time_steps_computation": 30 if bends else 20, "sampling.num_sampling_levels": 3}
 
 
 def _car(scene: Message) -> Message:
