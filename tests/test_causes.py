@@ -12,11 +12,13 @@ from carla_ast.causes.evidence import Answers
 from carla_ast.causes.fitting import refit
 from carla_ast.causes.pruning import pruned
 from carla_ast.causes.vocabulary import SCALES, bins_of
-from carla_ast.features.table import FEATURES
+from carla_ast.features.frames import Frames
+from carla_ast.features.table import FEATURES, as_matrix
 from carla_ast.findings.differences import difference_in
 from carla_ast.findings.phrases import phrase
 from carla_ast.judging.rule import Symptom
 from carla_ast.results.summary import Condition
+from carla_ast.surrogate.model import WITH_HISTORY, Model
 
 RANGES = {"speed": (0, 3), "ego_speed": (0, 14), "gap": (1, 40), "lane_offset": (-3, 3), "time": (0, 6)}
 
@@ -96,3 +98,17 @@ def test_every_bound_that_can_be_fitted_has_words(crosswalk, feature):
 def test_a_condition_reads_plainly(crosswalk, feature, low, high, words):
     pedestrian = int(crosswalk.bodies["kind"][1])
     assert phrase(crosswalk, Condition(feature=feature, at_least=low, below=high), pedestrian).text == words
+
+
+def test_with_one_bug_fixed_the_surrogate_shows_the_weak_brake_that_it_hid():
+    rng, features = np.random.default_rng(0), np.zeros(2000, FEATURES)
+    features["speed"], features["ego_speed"] = rng.uniform(0, [[3], [14]], (2, len(features)))
+    features["answer"] = np.select([features["speed"] < 1, features["ego_speed"] > 10], [1.0, -2.5], -8.0)
+    weak = Cause(Symptom.WEAK_BRAKING, region_of(ego_speed=(10, None)))
+    overlooking = Cause(Symptom.NO_BRAKING, region_of(speed=(None, 1)))
+    model, rows = Model(), np.arange(len(features))
+    model.add(Frames(rows, rows, features), np.ones(len(features)))
+    surrogate = model.fit([weak, overlooking], WITH_HISTORY, rng)
+    assert surrogate.tree().errors(as_matrix(features)).max() < 0.01
+    features["answer"] = np.where(features["ego_speed"] > 10, -2.5, -8.0)
+    assert surrogate.tree(fixed=[overlooking]).errors(as_matrix(features)).max() < 0.01

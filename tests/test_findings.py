@@ -69,6 +69,28 @@ class WeakBrakes(Sound):
         return np.maximum(super().step_batch(seen), -3.0)
 
 
+class Shaves:
+    """It brakes only for someone whom it would touch, if they kept their velocity."""
+
+    def step(self, obs):
+        ego = obs.ego
+        for actor in obs.actors:
+            gap = actor.s - ego.s - 2.35
+            later = actor.d - ego.d + actor.vd * gap / max(ego.speed, 1)
+            if 0 < gap < 6 + ego.speed + ego.speed**2 / 10 and abs(later) < 1.25:
+                return carla_ast.Control(-8.0)
+        return carla_ast.Control(min(2.0, 13.9 - ego.speed))
+
+
+class CutsIn:
+    """It never brakes, and moves 2.5 m aside for someone who is walking that way."""
+
+    def step(self, obs):
+        line = 2.5 * any(-5 < actor.s - obs.ego.s < 30 and actor.vd > 0.5 for actor in obs.actors)
+        yaw = np.clip(0.15 * (line - obs.ego.d), -0.2, 0.2)
+        return carla_ast.Control(min(2.0, 13.9 - obs.ego.speed), 0.6 * (yaw - obs.ego.yaw))
+
+
 @functools.cache
 def investigated(sut, steps=3000, method="guided"):
     """The findings and the stored episodes of a search that trains no policy."""
@@ -105,6 +127,14 @@ def test_one_bug_gives_one_finding_that_quotes_its_threshold(sut, pattern, thres
     (finding,), _ = investigated(sut)
     assert (match := re.fullmatch(pattern, finding.sentence)), finding.sentence
     assert float(match[1]) == pytest.approx(threshold, rel=0.15)
+
+
+def test_keeping_no_clearance_and_cutting_in_front_are_named():
+    shaving, cutting = (investigated(sut)[0][0].sentence for sut in (Shaves, CutsIn))
+    assert shaving.startswith("Kept too little clearance")
+    assert "swerved" not in shaving
+    assert (match := re.search(r"swerved to cut in front, by up to (\S+) m", cutting)), cutting
+    assert float(match[1]) == pytest.approx(2.5, abs=0.3)
 
 
 def test_a_cause_in_the_pedestrians_past_is_named():

@@ -41,7 +41,9 @@ def after_each_page(monkeypatch, look):
 
 def meter_at(steps, seconds, step_limit=math.inf, second_limit=math.inf):
     tally = Tally(planner_steps=steps)
-    return SimpleNamespace(tally=tally, seconds=seconds, step_limit=step_limit, second_limit=second_limit, observers=[])
+    return SimpleNamespace(
+        tally=tally, seconds=seconds, step_limit=step_limit, second_limit=second_limit, after_each_chunk=[]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +65,15 @@ def test_every_page_of_a_run_but_its_last_says_that_it_is_going(tmp_path, monkey
     carla_ast.run(out=tmp_path, **SMALL | {"steps": 600})
     assert "<h1>Still running: there is no result yet" in pages[0]
     assert "so far (collision" in pages[-1]
-    for claim in ("stopped early", "partial", "Clear", "not found broken", "nconclusive", "budget found"):
+    for claim in (
+        "stopped early",
+        "run to its end",
+        "partial",
+        "Clear",
+        "not found broken",
+        "nconclusive",
+        "budget found",
+    ):
         assert not [page for page in pages if claim in page]
     assert "<h1>Failures" in words_of(tmp_path / "report.html")
 
@@ -168,8 +178,8 @@ def test_a_log_gets_a_plain_line_a_minute(quiet, capsys):
     with showing_progress(meter, quiet, may_end_early=True):
         for second in range(1, 150):
             meter.tally.planner_steps, meter.seconds = 10 * second, second
-            for observer in meter.observers:
-                observer(None)
+            for callback in meter.after_each_chunk:
+                callback()
     lines = [
         "600 of 30,000 planner steps in 0:01:00, up to 49 min left. No rule was found broken so far.",
         "1,200 of 30,000 planner steps in 0:02:00, up to 48 min left. No rule was found broken so far.",

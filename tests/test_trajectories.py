@@ -129,7 +129,7 @@ def test_the_doctor_measures_how_far_the_car_ends_up_from_a_plan(capsys):
 
     # From 70% of 13.9 m/s, braking at 9 m/s² covers 9.73 - 4.5 m in a second.
     assert carla_ast.doctor(Freezes).tracking_error == pytest.approx((0, 5.23), abs=0.01)
-    assert "more than the car can do" in " ".join(capsys.readouterr().out.split())
+    assert "more than the car's limits allow" in " ".join(capsys.readouterr().out.split())
     assert carla_ast.doctor("idm", quiet=True).tracking_error is None
 
 

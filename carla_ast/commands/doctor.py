@@ -202,7 +202,7 @@ def _repeats(alike: bool, says_so: bool) -> Diagnosis:
 
 def _tracking(median: float, most: float) -> str:
     told = f"After {HELD_FOR:g} s on one plan, the car is typically {median:.2f} m from it, and at most {most:.2f} m."
-    return told + " Some plans ask for more than the car can do: its limits are in the scene." * (most > _POOR_TRACKING)
+    return told + " Some plans jump sideways, or ask for more than the car's limits allow." * (most > _POOR_TRACKING)
 
 
 def _print(examination: Examination) -> None:

@@ -93,7 +93,9 @@ def _answer_to_hazard(hard: float, change: float, brakes: bool, own: Record) -> 
         return
     due, braking = own.slack < DUE, -own.answer
     coasts = braking < min(-BRAKING, _ADEQUATE * own.needed_braking) and change > -_RAMP
-    _note(own, Symptom.NO_BRAKING.value, due, coasts, brakes and own.slack < _EARLY)
+    # One that begins to steer round someone has not overlooked them, which is what not braking is evidence of.
+    turns_out = abs(own.ego_offset) < _ON_ROUTE and abs(own.aim) > SWERVE / 3
+    _note(own, Symptom.NO_BRAKING.value, due, coasts and not turns_out, brakes and own.slack < _EARLY)
     if own.slack < _EARLY:
         steady = abs(change) < _RAMP and own.time > 0.0
         weak = steady and -BRAKING <= braking < min(hard, ENOUGH * own.needed_braking)

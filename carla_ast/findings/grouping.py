@@ -133,7 +133,8 @@ class Grouping:
             members = list(compress(failures, own))
             shared = list(compress(failures, (found.parts[:, index] | (found.owners == index)) & ~own))
             typical = set(numbers[2 * shares - found.shares.sum(axis=1) >= TYPICAL].tolist())
-            sentence = with_cause(self.rulebook, rule, family, members, self.decisive.of(rule, members + shared))
+            every = members + shared
+            sentence = with_cause(self.rulebook, rule, family, members, every, self.decisive.of(rule, every))
             groups.append(FailureGroup(self.rulebook.world, rule, sentence, members, family, typical, shared, pair))
         return groups
 

@@ -10,6 +10,7 @@ from carla_ast.causes.cause import Span, handicap
 from carla_ast.causes.decisive import Decisive
 from carla_ast.causes.kinship import is_mirrored, is_time_window
 from carla_ast.entries import COLLISION, Entry
+from carla_ast.findings.manner import cutting_in_front, room_counted_on
 from carla_ast.findings.phrases import Part, phrase, without_verb
 from carla_ast.judging.judge import BRAKING
 from carla_ast.judging.rule import Symptom
@@ -40,7 +41,10 @@ _DEEDS = {
 }
 
 
-def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence[Entry], frames: Decisive) -> str:
+def with_cause(
+    rulebook: Rulebook, rule: str, family: Family, own: Sequence[Entry], failures: Sequence[Entry], frames: Decisive
+) -> str:
+    """`failures` are its `own` and those that it shares, and `frames` are theirs."""
     world, cause = rulebook.world, family[0]
     conditions = [] if cause.rhythm else [span.condition for span in cause.region]
     conditions = _worth_saying(conditions)
@@ -56,7 +60,7 @@ def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence
     if _is_roundabout(conditions):
         return f"{without_cause(rulebook, rule, failures, frames)} It was seen most with {whom}{moment}."
     if rule != COLLISION:
-        told = rulebook.rules[rule].sentence(world, [entry.violation_of(rule) for entry in failures])
+        told = rulebook.rules[rule].sentence(world, [entry.violation_of(rule) for entry in own])
         if not conditions and not moment:
             return f"{told} It did so in every circumstance that was tried."
         about_another = any(phrase(world, one, 0).part != Part.MOMENT for one in conditions)
@@ -69,13 +73,26 @@ def with_cause(rulebook: Rulebook, rule: str, family: Family, failures: Sequence
         left = np.mean((lapses["aim"] > 0) != world.road.left_hand)
         way = "to the left" if left > _MOSTLY else "to the right" if left < 1 - _MOSTLY else "aside"
         return f"Steered {way}, into a collision, for {whom}{moment}."
+    return _not_braking(world, conditions, f"{whom}{moment}", frames) + _swerving(world, failures, frames)
+
+
+def _not_braking(world: World, conditions: Sequence[Condition], whom: str, frames: Decisive) -> str:
     if any(one.feature == "since_release" for one in conditions):
-        return f"Did not brake again for {whom}{moment}."
+        return f"Did not brake again for {whom}."
     if any(one.feature in _OWN_PAST for one in conditions):
-        return f"Let go of the brake for {whom}{moment}."
+        return f"Let go of the brake for {whom}."
+    # A planner that overlooks some way of moving may be on course to miss as well, and more room would not cure it.
+    by_conduct = any(phrase(world, one, 0).part in (Part.MOTION, Part.PAST) for one in conditions)
+    if not by_conduct and (room := room_counted_on(frames)):
+        return f"Kept too little clearance, mostly under {room:.1f} m: it did not brake for {whom}."
     if any((one.feature, one.below is None) in _LATE and None in (one.at_least, one.below) for one in conditions):
-        return f"Braked late: it did not brake for {whom}{moment}."
-    return f"Did not brake for {whom}{moment}."
+        return f"Braked late: it did not brake for {whom}."
+    return f"Did not brake for {whom}."
+
+
+def _swerving(world: World, failures: Sequence[Entry], frames: Decisive) -> str:
+    swerve = cutting_in_front(world, failures, frames)
+    return f" It often swerved to cut in front, by up to {swerve:.1f} m." if swerve else ""
 
 
 def without_cause(rulebook: Rulebook, rule: str, failures: Sequence[Entry], frames: Decisive) -> str:
@@ -94,6 +111,9 @@ def without_cause(rulebook: Rulebook, rule: str, failures: Sequence[Entry], fram
         told = next(
             (f"{deed} {whom}." for deed, lines in deeds.items() if weights @ lines > _MOSTLY * weights.sum()), told
         )
+        if room := room_counted_on(frames):
+            told = f"Kept too little clearance, mostly under {room:.1f} m, from {whom}, and did not brake."
+        told += _swerving(world, failures, frames)
     return f"{told} {NO_CAUSE}"
 
 

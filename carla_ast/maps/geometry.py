@@ -11,7 +11,7 @@ from lxml import etree
 from carla_ast.errors import InputError
 from carla_ast.maps.document import Document
 from carla_ast.state import Array
-from carla_ast.support.carla_python import carla_python
+from carla_ast.support.carla_python import carla_python, how_to_get_client
 
 TIME_LIMIT = 300.0
 MAX_LANE_WIDTH = 1000.0
@@ -35,6 +35,8 @@ def evaluate(document: Document, queries: Array) -> Array:
         if child.returncode:
             said = child.stderr.strip().splitlines()[-1:] if child.returncode > 0 else []
             cause = said[0] if said else f"it crashed with status {child.returncode}"
+            if cause.startswith(("ImportError", "ModuleNotFoundError")):
+                raise InputError(f"{command[0]} cannot load CARLA's client: {cause}. {how_to_get_client()}")
             raise InputError(f"{document.name}: CARLA's map reader failed on this map: {cause}")
         poses: Array = np.load(folder / "poses.npy")
     if (lost := ~np.isfinite(poses).all(axis=1) | (poses[:, 4] > MAX_LANE_WIDTH)).any():

@@ -48,7 +48,7 @@ class Progress:
         # The findings come last, since a low window cuts off the end.
         return Group(bar, *self._where(), self._found(), findings)
 
-    def print_line_when_due(self, _: object) -> None:
+    def print_line_when_due(self) -> None:
         if (now := self._meter.seconds) >= self._next_line:
             self._next_line = now + max(_LINE_PAUSE, _LINE_PAUSE_SHARE * (now - self._began))
             plain_console(stderr=True).print(f"{self._status()[1]}.", self._found(), *self._where(), soft_wrap=True)
@@ -79,5 +79,5 @@ def showing_progress(meter: Meter, quiet: bool, may_end_early: bool = False) -> 
             yield progress
         return
     if not quiet:
-        meter.observers.append(progress.print_line_when_due)
+        meter.after_each_chunk.append(progress.print_line_when_due)
     yield progress

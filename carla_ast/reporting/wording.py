@@ -44,7 +44,7 @@ def behaviour(finding: Finding) -> str:
 
 
 def evidence(finding: Finding) -> str:
-    """What the experiments on its cause showed, and what else that cause breaks."""
+    """What the experiments on its cause showed, what else that cause breaks, and how often its example fails."""
     told = []
     if finding.causes:
         cause = finding.causes[0]
@@ -56,6 +56,10 @@ def evidence(finding: Finding) -> str:
             told[0] += f" that met {met}, and in {tests.control_lapses:,} of {tests.controls:,} {others}"
     if finding.also_breaks:
         told.append(f"The same cause breaks {' and '.join(finding.also_breaks)}")
+    if (again := finding.repeats) and again.plays:
+        told.append(f"Played again {count(again.plays, 'time')}, its example failed {count(again.failures, 'time')}")
+    elif again:
+        told.append("The planner is not deterministic, and the budget left no steps to play its example again")
     return " ".join(f"{each}." for each in told)
 
 

@@ -24,7 +24,7 @@ def doubts_about(tally: Tally, partial: bool) -> list[str]:
     if tally.planner_faults > MOST_FAULTY_SHARE * tally.episodes:
         doubts.append(f"The planner crashed, hung or answered nonsense in {tally.planner_faults:,} of {episodes}.")
     if partial:
-        doubts.append("It was stopped early.")
+        doubts.append("It has not run to its end.")
     least_engaged = 1 if tally.exhaustive else max(LEAST_ENGAGED, LEAST_ENGAGED_SHARE * tally.episodes)
     if tally.episodes < (1 if tally.exhaustive else LEAST_EPISODES):
         doubts.append(f"It played only {episodes}, and takes {LEAST_EPISODES} to say anything.")

@@ -27,6 +27,7 @@ class Meter:
         self.tally = Tally(verdicts={verdict.label: 0 for verdict in COLLISION_VERDICTS})
         self.rulebook, self.archive = rulebook_of(world), Archive()
         self.observers: list[Callable[[Results], None]] = []  # each sees every judged chunk
+        self.after_each_chunk: list[Callable[[], None]] = []  # judged or not, once it is counted
         self.fault_watch: FaultWatch | None = FaultWatch()
         self.halted = False  # an observer sets it, to end the search once the episodes in hand are counted
         self._started = time.monotonic()
@@ -104,6 +105,7 @@ class Meter:
             for played in self.runner.play(trials[:count], self.steps_left):
                 self.tally.planner_steps += int(played.episodes.calls.sum())
                 yield played
+                self._end_chunk()
 
     def record(self, trials: Trials, played: Played) -> Results:
         """Count, judge and keep episodes. A method that steps a simulator itself calls this, and minds `steps_left`."""
@@ -126,9 +128,14 @@ class Meter:
         tally.kinds = len(self.archive.best[COLLISION])
         for observer in self.observers:
             observer(results)
+        self._end_chunk()
         if self.fault_watch:
             self.fault_watch.check(played, results.first_episode)
         return results
+
+    def _end_chunk(self) -> None:
+        for callback in self.after_each_chunk:
+            callback()
 
     def _affordable(self, longest: Array) -> int:
         steps = 0 if self.halted else self.steps_left

@@ -29,14 +29,14 @@ def conduct_and_save(
         writer.save(summary, recorder.meter.archive.entries(), recorder.policy)
         return summary
 
-    def save_when_due(_: object) -> None:
+    def save_when_due() -> None:
         if writer.due:
             show(save(recorder.summary(partial=True)))
 
     record_as_own(recorder.settings)
     try:
         show(save(recorder.summary(partial=True)))
-        recorder.meter.observers.append(save_when_due)
+        recorder.meter.after_each_chunk.append(save_when_due)
         return save(conduct()), None
     except (KeyboardInterrupt, Exception) as error:
         return save(recorder.summary(True, what_stopped(error))), error
