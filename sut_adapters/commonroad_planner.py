@@ -7,9 +7,6 @@ from carla_ast.errors import InputError
 
 from .interpreters import HostedProgram
 
-# Its matrices are 3 by 3, and a search runs a process on each core.
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-
 
 class CommonRoad(HostedProgram):
     def __init__(
@@ -38,6 +35,5 @@ class CommonRoad(HostedProgram):
             overrides[own_name] = margin
         if config is not None and not os.path.isfile(config := os.path.expanduser(str(config))):
             raise InputError(f"--sut-arg config={config}: there is no such file.")
-        threads = {} if os.environ.keys() & _THREAD_COUNTS else dict.fromkeys(_THREAD_COUNTS, "1")
         settings = {"config": config, "planner": planner, "overrides": overrides}
-        super().__init__("commonroad_main.py", python, path, settings, threads)
+        super().__init__("commonroad_main.py", python, path, settings)

@@ -140,3 +140,17 @@ def test_it_is_told_its_steering_its_yaw_rate_and_the_others_acceleration(crossw
     radius = math.hypot(2.85 / math.tan(0.2), 2.85 / 2)
     assert (seen[3].ego.steering, seen[3].ego.yaw_rate) == pytest.approx((0.2, speed / radius))
     assert (seen[3].actors[0].ax, seen[3].actors[0].ay) == pytest.approx((0.6, 0.8))
+
+
+def test_a_car_that_has_come_to_rest_has_no_acceleration(crosswalk):
+    seen = []
+
+    class Stops:
+        def step(self, obs):
+            seen.append((obs.ego.speed, obs.ego.acceleration))
+            return Control(-5.0)
+
+    trials = some_trials(crosswalk, 1)
+    trials.starts[0, 0, 2] = 1.5
+    play_with(crosswalk, Stops, trials, workers=0)
+    assert np.array(seen[:3]) == pytest.approx(np.array([(1.5, 0), (0.5, -5), (0, 0)]))

@@ -10,6 +10,7 @@ from carla_ast.episodes import Episodes
 from carla_ast.scenario.road_frame import locate
 from carla_ast.scenario.world import World
 from carla_ast.state import (
+    ACCELERATION,
     AX,
     AY,
     COLUMNS,
@@ -72,6 +73,8 @@ def _look(stage: Stage, episodes: Episodes, rows: Array, times: Array, states: A
         times[line], visible[line, EGO] = episodes.times[row, step], True
         for index in range(COLUMNS):
             ego[index] = episodes.states[row, step, EGO, index]
+        if ego[VX] == ego[VY] == 0.0:  # a planner that was told of the braking that stopped it might push against it
+            ego[ACCELERATION] = 0.0
         before, asked_at = episodes.states[row, max(step - 1, 0), EGO], step - 1 - car.delay_steps
         asked = episodes.commands[row, asked_at, EGO, 1] if asked_at >= 0 else 0.0
         ego[YAW_RATE] = wrap(ego[HEADING] - before[HEADING]) / constants.step
