@@ -34,6 +34,8 @@ class LaunchedNode:
         self._process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_GRACE)
+        self._process.kill()  # rclpy sometimes hangs as it shuts down
+        self._process.wait()
 
 
 def give_up(why: str, status: int = 1) -> NoReturn:
