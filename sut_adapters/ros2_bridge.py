@@ -33,18 +33,16 @@ class Ros2(HostedProgram):
         answer: str = "control",
         planning_period: float | None = None,
         deterministic: bool = True,
-        timeout: float = 8.0,
         network: str = "loopback",
         domain: int | None = None,
         **topics: str,
     ) -> None:
-        """docs/ros2.md explains the settings. `timeout` is below `step_timeout`, so the bridge can say why it waits."""
+        """docs/ros2.md explains the settings."""
         given = {
             "messages": _one_of("messages", messages, "autoware", "standard"),
             "answer": _one_of("answer", answer, "control", "trajectory"),
             "network": _one_of("network", network, "loopback", "any"),
             "deterministic": _flag("deterministic", deterministic),
-            "timeout": _seconds("timeout", timeout),
             "planning_period": None if planning_period is None else _seconds("planning_period", planning_period),
             "domain": _domain(domain),
             "launch": _command(launch),

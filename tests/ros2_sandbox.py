@@ -50,12 +50,12 @@ class Sandbox(contextlib.ExitStack):
         self.callback(child.close, grace=0.0)
         return child
 
-    def bridge(self, launch=None, **settings):
+    def bridge(self, launch=None, step_timeout=10, **settings):
         """With the scripted node's topic for odometry. `launch` has the arguments for ROS's Python."""
         command = launch and shlex.join([self.inner_python, *launch])
         given = {"messages": "standard", "odometry": "/renamed/odometry", "launch": command} | settings
         program = load_planner("ros2")(python=self.python, **given)
-        return Exchange(self.start(program.command, program.environment), program.settings)
+        return Exchange(self.start(program.command, program.environment), program.settings, step_timeout)
 
     def heard(self, *roles):
         """By the scripted node, in order."""
@@ -69,9 +69,9 @@ class Sandbox(contextlib.ExitStack):
 class Exchange:
     """Our end of the line protocol, so that a test can choose every number of a step."""
 
-    def __init__(self, child, settings):
+    def __init__(self, child, settings, step_timeout):
         self.child = child
-        self.greeting = self._ask(type="hello", settings=settings, scene=SCENE)
+        self.greeting = self._ask(type="hello", settings=settings, step_timeout=step_timeout, scene=SCENE)
 
     def reset(self, seed=0):
         assert self._ask(type="reset", slot=0, seed=seed) == {"slot": 0}

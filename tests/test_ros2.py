@@ -154,7 +154,7 @@ def test_a_running_node_serves_one_bridge_at_a_time_and_its_clock_goes_on(ros, m
     assert intruder.greeting["error"].startswith("Something else publishes on /planning/trajectory")
     intruder.child.close()
 
-    second = ros.bridge(answer="trajectory", timeout=1)
+    second = ros.bridge(answer="trajectory", step_timeout=1.25)
     second.reset()
     status, words = last_words(second, speed=LAGS)
     assert status == 1
@@ -165,7 +165,7 @@ def test_a_running_node_serves_one_bridge_at_a_time_and_its_clock_goes_on(ros, m
 
 
 def test_silence_names_each_mismatch_and_the_node_ends_with_the_bridge(ros):
-    bridge = ros.bridge(ros.node_arguments("standard", "control", "mismatched"), timeout=0.7, objects="/elsewhere")
+    bridge = ros.bridge(ros.node_arguments("standard", "control", "mismatched"), step_timeout=0.9, objects="/elsewhere")
     for cause in (
         "No answer came on /control/command/control_cmd (geometry_msgs/msg/AccelStamped)",
         "The node scripted publishes there with a best-effort QoS.",
@@ -243,7 +243,7 @@ def test_a_trajectory_of_speeds_is_given_times(speeds, x, expected):
         ({"answer": "path"}, "answer must be control or trajectory, not 'path'"),
         ({"network": True}, "network must be loopback or any"),
         ({"deterministic": "no"}, "deterministic must be true or false"),
-        ({"timeout": 0}, "timeout must be seconds above 0"),
+        ({"planning_period": 0}, "planning_period must be seconds above 0"),
         ({"domain": 233}, "domain must be a whole number from 0 to 232"),
         ({"launch": ""}, "launch must be the command"),
         ({"odometry": "odom"}, "odometry must be a full name"),

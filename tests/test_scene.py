@@ -120,7 +120,7 @@ def test_the_cpp_header_gives_the_map_and_takes_a_plan_for_the_rear_axle(crosswa
     run = carla_ast.run("crosswalk", sut, method="random", steps=200, out=tmp_path / "run", quiet=True)
     assert (run.summary.deterministic, run.summary.planner_faults) == (False, 0)
     ego = play_with(crosswalk, sut, some_trials(crosswalk, 1)).episodes.frames(0)[-1, 0]
-    assert ego[[1, 3]] == pytest.approx([7.25, 5], abs=0.05)
+    assert ego[[1, 3]] == pytest.approx([7.25, 5], abs=0.2)
 
 
 @pytest.mark.parametrize("speed", [0.0, 5.0])

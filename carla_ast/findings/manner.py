@@ -17,13 +17,13 @@ _GRAZING, _AMPLE = 0.1, 1.0  # m
 
 
 def room_counted_on(frames: Decisive) -> float | None:
-    """If it mostly drove on while it was on course to miss them narrowly: about the most room that it had."""
+    """If it mostly drove on while it was on course to miss them narrowly: the upper quartile of that room."""
     own = frames.features
     weights = frames.weights * ~frames.early
     passing = weights * (own["answer"] > BRAKING) * (own["miss"] > -_GRAZING)
     if passing.sum() <= _MOST * weights.sum():
         return None
-    room = float(np.quantile(own["miss"], 0.9, weights=passing, method="inverted_cdf"))
+    room = float(np.quantile(own["miss"], 0.75, weights=passing, method="inverted_cdf"))
     return max(room, _GRAZING) if room < _AMPLE else None
 
 

@@ -73,7 +73,8 @@ class CommandDriver(ProcessDriver):
         self._unread, self._warm = b"", False
         scene = dataclasses.asdict(self._views.scene(0))
         del scene["seed"]
-        self._send([{"type": "hello", "protocol": PROTOCOL, "settings": self._settings, "scene": scene}])
+        hello = {"type": "hello", "protocol": PROTOCOL, "settings": self._settings, "step_timeout": self._timeout}
+        self._send([hello | {"scene": scene}])
         line, *more = self._lines()
         try:
             greeting = msgspec.json.decode(line, type=_Greeting)

@@ -48,7 +48,7 @@ def serve(open_host: Callable[[Message, Message], Host]) -> None:
         hello = json.loads(requests.readline())
         scene, steps = hello["scene"], {}
         try:
-            host = open_host(hello["settings"], scene)
+            host = open_host({**hello["settings"], "step_timeout": hello["step_timeout"]}, scene)
         except SettingError as error:
             answer({"protocol": 1, "error": _printable(str(error))}, dict)
             return

@@ -16,6 +16,7 @@ from ros2_messages import EgoMessages, latched, time_of
 from ros2_silence import explain_silence
 from std_srvs.srv import Trigger
 
+_PATIENCE = 0.8  # of the search's own, so that there is time to say why it waits
 _START_PATIENCE = 3  # times the time-out, as the search allows the bridge
 _LEAST_START = 24.0  # s for the node to appear, however quickly it must answer
 _RETRY = 0.1  # s between the steps that try the connection
@@ -29,7 +30,7 @@ class Lockstep:
         self.greeting = {name: settings[name] for name in ("deterministic", "planning_period")}
         self.greeting["episodes_at_once"] = 1
         self._settings, self._scene, self._dialect, self._timeline = settings, scene, dialect, timeline
-        self._timeout, self._has_reset = settings["timeout"], settings["needs_reset"]
+        self._timeout, self._has_reset = _PATIENCE * settings["step_timeout"], settings["needs_reset"]
         self._period = settings["planning_period"] or scene["time_step"]
         self._ego, self._objects = EgoMessages(scene["wheelbase"]), dialect.Objects()
         self._link = Link(settings["topics"], settings["answer"], dialect, check)

@@ -11,7 +11,7 @@ from ros2_link import Link
 
 _USUAL = (
     "An answer must bear the stamp of the step's odometry, and have a reliable QoS. If the node is only slow, raise "
-    "both --sut-arg timeout and step_timeout."
+    "--sut-arg step_timeout."
 )
 
 
