@@ -5,7 +5,7 @@ from typing import Any
 
 from carla_ast.errors import InputError
 
-from .interpreters import HostedProgram
+from .interpreters import HostedProgram, stated_traits
 
 
 class CommonRoad(HostedProgram):
@@ -23,6 +23,7 @@ class CommonRoad(HostedProgram):
             raise InputError(
                 "Name a Python that has commonroad-reactive-planner, as in --sut-arg python=/env/bin/python."
             )
+        traits = stated_traits(overrides)
         for name in overrides:
             if "." not in name:
                 raise InputError(
@@ -35,5 +36,5 @@ class CommonRoad(HostedProgram):
             overrides[own_name] = margin
         if config is not None and not os.path.isfile(config := os.path.expanduser(str(config))):
             raise InputError(f"--sut-arg config={config}: there is no such file.")
-        settings = {"config": config, "planner": planner, "overrides": overrides}
+        settings = {"config": config, "planner": planner, "traits": traits, "overrides": overrides}
         super().__init__("commonroad_main.py", python, path, settings)

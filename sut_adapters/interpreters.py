@@ -4,9 +4,11 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from carla_ast.errors import InputError
+from carla_ast.sut.decider import Traits
 from carla_ast.sut.program import Program
 
 # A planner's matrices are small, so that more threads only compete with the other workers.
@@ -21,6 +23,13 @@ def find_interpreter(python: object) -> str:
 
 def folders_in(path: object) -> list[str]:
     return [os.path.expanduser(folder) for folder in str(path).split(os.pathsep) if folder]
+
+
+def stated_traits(settings: dict[str, Any]) -> dict[str, Any]:
+    """Takes out of the settings those that belong in the greeting."""
+    stated = {name: settings.pop(name) for name in Traits._fields if name in settings}
+    Traits.of(SimpleNamespace(**stated))
+    return stated
 
 
 class HostedProgram(Program):

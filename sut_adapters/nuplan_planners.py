@@ -5,7 +5,7 @@ from typing import Any
 
 from carla_ast.errors import InputError
 
-from .interpreters import HostedProgram
+from .interpreters import HostedProgram, stated_traits
 
 _TRACKERS = ("default", "lqr")
 
@@ -19,5 +19,10 @@ class NuPlan(HostedProgram):
             raise InputError(f"--sut-arg planner={planner}: give a config's name or path, or module:Class.")
         if tracker not in _TRACKERS:
             raise InputError(f"--sut-arg tracker={tracker}: choose {' or '.join(_TRACKERS)}.")
-        settings = {"planner": planner.strip(), "tracker": tracker, "overrides": overrides}
+        settings = {
+            "planner": planner.strip(),
+            "tracker": tracker,
+            "traits": stated_traits(overrides),
+            "overrides": overrides,
+        }
         super().__init__("nuplan_host.py", python, path, settings)

@@ -1,5 +1,6 @@
 """Planners that hold one episode, acknowledge resets, or are not deterministic."""
 
+import dataclasses
 import random
 import sys
 
@@ -113,6 +114,17 @@ def test_a_bug_that_is_still_there_passes_its_repeats_in_under_one_check_in_twen
     missed, with_one_less = (sum((1 - rate) ** times for rate in rates) / len(rates) for times in (plays, plays - 1))
     assert missed < 0.052
     assert with_one_less > 0.048
+
+
+def test_a_setting_of_the_planners_own_with_the_same_name_is_left_alone(crosswalk):
+    @dataclasses.dataclass(slots=True)
+    class Policy:
+        deterministic: bool = True
+
+        def step(self, obs):
+            return Control()
+
+    assert not play_with(crosswalk, Policy, some_trials(crosswalk, 1), workers=0).faults
 
 
 def test_the_doctor_takes_a_planner_at_its_word():

@@ -72,6 +72,7 @@ def edit_settings(folder, **changes):
         {"service": {"headers": {"Authorization": SECRET}}},
         {"credentials": {"first": SECRET}},
         {"argv": ["--token", SECRET]},
+        {"launch": f"ros2 run demo node --ros-args -p password:={SECRET}"},
         {"api_key": SECRET, "again": f"with {SECRET}"},
         {"config": json.dumps({"password": SECRET})},
         {"url": f"https://me:{SECRET}@example.org/v1"},
@@ -331,3 +332,11 @@ def test_a_run_is_the_users_own_only_as_it_was_made(sut, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
     with pytest.raises(InputError, match="--trust"):
         resume("handed over")
+
+
+@pytest.mark.parametrize("given", [None, "ros2"])
+def test_an_adapter_that_starts_a_program_needs_consent_for_numbers_too(theirs, given):
+    edit_settings(theirs, sut="ros2", sut_args={"path": 7, "domain": 0})
+    with pytest.raises(InputError, match=r"(?s)--sut-arg path=7.*--sut-arg domain=0.*--trust") as refusal:
+        carla_ast.replay(theirs, sut=given, quiet=True)
+    assert ('--sut "ros2"' in str(refusal.value)) == (given is None)

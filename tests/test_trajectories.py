@@ -6,7 +6,7 @@ import carla_ast
 from carla_ast import Control, Trajectory
 from carla_ast.regression.easy_scenes import EMPTY, easy_trials, easy_world
 from carla_ast.scenario.world import World
-from carla_ast.state import EGO, VS, D, X, Y
+from carla_ast.state import ACCELERATION, EGO, VS, D, X, Y
 
 EXAMPLE = f"{EXAMPLES / 'trajectory_planner.py'}:TrajectoryPlanner"
 
@@ -73,6 +73,37 @@ def test_a_jolt_with_which_every_plan_opens_does_not_hold_the_car_back(crosswalk
 
     times, ego = drive(World(crosswalk.scenario.model_copy(update={"step": step})), Dips, speed=4.0)
     assert (ego[-1, VS] - 4) / times[-1] == pytest.approx(1.0, abs=0.1)  # what the plan gains in its first second
+
+
+@pytest.mark.parametrize("step", [0.05, 0.1, 0.2])
+@pytest.mark.parametrize("at_once", [True, False], ids=["from its first point", "over the step"])
+def test_a_plan_to_brake_for_one_step_and_then_hold_that_speed_is_no_jolt(crosswalk, step, at_once):
+    class BrakesStepByStep:
+        def step(self, obs):
+            times, lost = np.arange(0, 3, step), 4 * step
+            along = (obs.ego.speed - lost) * times + (not at_once) * lost * step / 2 * (times > 0)
+            return Trajectory(np.column_stack([times, obs.ego.x + along, 0 * times + obs.ego.y]))
+
+    times, ego = drive(World(crosswalk.scenario.model_copy(update={"step": step})), BrakesStepByStep)
+    # Points a step apart cannot show the corner at the end of the step, which is rounded by a quarter.
+    assert 10 - np.interp(1.0, times, ego[:, VS]) == pytest.approx(4 if at_once else 3, abs=0.01)
+
+
+def test_a_jolt_that_is_taken_back_is_passed_over_even_if_it_begins_at_once(crosswalk):
+    class Dips:
+        def step(self, obs):
+            return speeding_up(obs, obs.ego.speed + np.append(-0.15, -0.225 + 0.15 * np.arange(40)))
+
+    assert drive(crosswalk, Dips, speed=4.0)[1][-1, VS] > 9
+
+
+def test_a_plan_that_begins_late_in_a_bend_keeps_its_speed(crosswalk):
+    class Late:
+        def step(self, obs):
+            times = np.arange(1, 4, 0.1)
+            return Trajectory(np.column_stack([times, 8 * np.sin(times / 2), 11.75 - 8 * np.cos(times / 2)]))
+
+    assert drive(crosswalk, Late, speed=4.0)[1][1, ACCELERATION] == pytest.approx(0, abs=0.05)
 
 
 def test_a_step_sideways_is_not_taken_for_speed(crosswalk):

@@ -195,7 +195,7 @@ def _repeats(alike: bool, says_so: bool) -> Diagnosis:
     advice = (
         "The same scene went differently, so failures may not replay. Draw random numbers from the episode's seed, "
         "clear all memory in reset, and share none between episodes in flight. If it cannot be deterministic, "
-        "set its `deterministic` to false."
+        "say so in its class or its greeting, or give one of our adapters --sut-arg deterministic=false."
     )
     return Diagnosis(question, alike, "The same again, in another order, and alone." if alike else advice)
 

@@ -1,6 +1,7 @@
 """Some of a map's driving lanes, with the links among them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from carla_ast.maps.road_map import MapLane, Points
 from carla_ast.maps.strips import Strip
 from carla_ast.state import Array
 
+_LEAST_WIDTH = 0.02  # m, so that the edges of a lane that tapers out never meet
 _SEAM = 0.05  # m: samples stop just short of a lane's ends, and a planner would take the gap for a hole in the road
 
 
@@ -54,7 +56,7 @@ def _joined_lines(strips: Sequence[Strip]) -> dict[Strip, Array]:
 
 def _lines(strip: Strip) -> Array:
     """[3, points, 2]: the centre, the left edge and the right edge."""
-    left, right = np.split(strip.edge(), 2)
+    left, right = np.split(replace(strip, width=strip.width.clip(_LEAST_WIDTH)).edge(), 2)
     return np.stack([strip.centre[:, :2], left, right[::-1]])
 
 

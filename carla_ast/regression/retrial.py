@@ -16,7 +16,7 @@ from carla_ast.regression.probing import Neighbourhoods
 from carla_ast.results.outcome import LEAST_EPISODES
 from carla_ast.results.summary import Fault, Finding, Summary
 from carla_ast.search.recorder import Recorder
-from carla_ast.search.repeating import plays_to_clear
+from carla_ast.search.repeating import LEEWAY, plays_to_clear
 from carla_ast.simulation.trials import Trials
 from carla_ast.storage.run_folder import Run
 from carla_ast.support.plugins import load_plugin
@@ -25,7 +25,6 @@ from carla_ast.support.units import count
 FRESH_SEARCH = "guided"
 _QUICK_ANSWER = 500  # steps, within which further examples are played once one has failed
 _BATCH = 32  # stored episodes between two looks at whether one has failed
-_LEEWAY = 0.6  # s for which a stored episode goes on past its last violation
 _WAITS = np.array([25.0, 0.0])  # s in the lane: long enough for a car to stop and then creep, and not at all
 _FOLLOW_UP_SHARE, _PROBE_SHARE = 0.2, 0.25  # of the budget that is left as each begins, at most
 _FRESH_STEPS, _FRESH_SHARE = 6000, 0.7  # kept from the stored episodes for probes and the search: whichever is less
@@ -118,7 +117,7 @@ class Retrial:
             return trials
         ends = [max((one.end for one in entry.violations), default=math.inf) for entry in entries]
         needed = np.ceil(
-            (np.where([bool(entry.fault) for entry in entries], math.inf, ends) + _LEEWAY) / world.scenario.step
+            (np.where([bool(entry.fault) for entry in entries], math.inf, ends) + LEEWAY) / world.scenario.step
         )
         return replace(trials, horizons=np.minimum(needed, trials.longest(world)).astype(np.int64))
 
@@ -137,8 +136,9 @@ class Retrial:
 
     def _repeat_examples(self) -> None:
         """In turns, each until it fails or has passed often enough."""
-        owed = {one.example: plays_to_clear(one.repeats) - 1 for one in self._run.summary.findings}
-        self._plays_owed = owed | {one.example: plays_to_clear(None) - 1 for one in self._run.summary.faults}
+        for group in self._groups:
+            plays = plays_to_clear(group.repeats if isinstance(group, Finding) else None) - 1
+            self._plays_owed[group.example] = max(plays, self._plays_owed.get(group.example, 0))
         while due := [one for one, plays in self._plays_owed.items() if plays and one not in self._failed]:
             if not (played := self._replay(due, cut_short=True)):
                 break

@@ -12,7 +12,7 @@ from carla_ast.results.summary import Repeats
 from carla_ast.search.meter import Meter
 
 PLAYS = 10  # of each example, if the budget allows
-_LEEWAY = 1.0  # s for which a play goes on past the stored violation
+LEEWAY = 0.6  # s for which a stored episode goes on past its violation
 _CHANCE_TO_MISS = 0.05
 
 
@@ -22,7 +22,7 @@ def repeat_examples(meter: Meter, groups: Sequence[FailureGroup]) -> dict[tuple[
     repeats = {(rule, entry.episode): Repeats(plays=0, failures=0) for rule, entry in examples}
     for rule, entry in examples * PLAYS:
         trials, counts = replay_trials(world, entry.record), repeats[rule, entry.episode]
-        needed = math.ceil((entry.violation_of(rule).end + _LEEWAY) / world.scenario.step)
+        needed = math.ceil((entry.violation_of(rule).end + LEEWAY) / world.scenario.step)
         trials = replace(trials, horizons=np.minimum(trials.longest(world), needed))
         for played in meter.play_unrecorded(trials):
             if not played.faults:

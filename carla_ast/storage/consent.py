@@ -17,6 +17,7 @@ import platformdirs
 from carla_ast.errors import InputError
 from carla_ast.results.summary import Settings
 from carla_ast.storage.run_folder import Run
+from carla_ast.sut.loading import is_program
 from carla_ast.sut.specs import PlannerSpec, command_of
 
 
@@ -60,12 +61,15 @@ def planner_to_play(
 
 def _powerful(shown: Settings, used: Mapping[str, Any]) -> Iterator[str]:
     """As JSON, so that nothing in them can rewrite the terminal."""
-    for name, is_powerful in (("sut", ":" in shown.sut), ("simulator", shown.simulator != "twin"), ("ray", shown.ray)):
+    program = is_program(shown.sut)
+    powerful = {"sut": program or ":" in shown.sut, "simulator": shown.simulator != "twin", "ray": shown.ray}
+    for name, is_powerful in powerful.items():
         if name in used and is_powerful:
             yield f"--{name} {json.dumps(getattr(shown, name))}"
     for name in ("sut_args", "method_args", "simulator_args"):
         for key, value in getattr(shown, name).items():
-            if key in used.get(name, ()) and (key.lower().endswith("port") or not _is_numeric(value)):
+            is_a_place = key.lower().endswith(("port", "path", "python"))  # a file's name can be a number
+            if key in used.get(name, ()) and (is_a_place or not _is_numeric(value) or (program and name == "sut_args")):
                 yield f"--{name.replace('_args', '-arg')} {json.dumps(key)[1:-1]}={json.dumps(value, default=str)}"
 
 

@@ -32,7 +32,7 @@ _PATTERNS = [  # each with the name for a secret that has none of its own
     (re.compile(r"""https?://(?P<secret>[^\s/:@'"]+)@"""), "login"),
     (re.compile(r"""(?<!\S)(?:-u|--user)[ =]['"]?[^\s:'"]+:(?P<secret>[^\s'"]+)"""), "password"),
     (re.compile(r"[?&;#](?P<name>[\w.-]+)=" + _VALUE % "&#;"), ""),
-    (re.compile(r"""(?<![\w.?&;#-])(?P<name>[\w.-]+)=['"]?""" + _VALUE % ""), ""),
+    (re.compile(r"""(?<![\w.?&;#-])(?P<name>[\w.-]+):?=['"]?""" + _VALUE % ""), ""),  # ROS writes :=
     (re.compile(r"""(?<![^\s'"])(?P<name>--?[\w.-]+)\s+['"]?(?!--)""" + _VALUE % ""), ""),
     (re.compile(r"""(?!^\w+:\w+$)(?<![^'"={])(?P<name>[\w-]+)['"]?:\s*['"]?(?!//)""" + _VALUE % ",}"), ""),
     (re.compile(r"\bBearer\s+(?P<secret>[\w.~+/=-]{8,})"), "token"),

@@ -1,5 +1,6 @@
 """The planner's side of a driver. It needs no compiler, so a planner's own process starts quickly."""
 
+import inspect
 import math
 import traceback
 from abc import ABC, abstractmethod
@@ -47,7 +48,9 @@ class Traits(NamedTuple):
 
     @classmethod
     def of(cls, planner: Any) -> "Traits":
-        most, deterministic = (getattr(planner, name, default) for name, default in cls._field_defaults.items())
+        stated = {name: getattr(planner, name) for name in cls._fields if hasattr(planner, name)}
+        # A property or a slot has no value until there is an instance, and may be a setting of the planner's own.
+        most, deterministic = cls(**{name: one for name, one in stated.items() if not inspect.isdatadescriptor(one)})
         if most is not None and (type(most) is not int or most < 1):
             raise InputError(f"The planner's episodes_at_once must be a whole number from 1, not {most!r:.80}.")
         if not isinstance(deterministic, bool):

@@ -3,7 +3,7 @@
 import math
 
 from carla_ast.actors.geometry import clip, norm, rotate, speed
-from carla_ast.state import HEADING, Array, X, Y
+from carla_ast.state import HEADING, VX, VY, Array, X, Y
 from carla_ast.support.compiled import kernel
 from carla_ast.sut.decider import KEEP_ROUTE
 
@@ -17,6 +17,7 @@ _STILL = 0.01  # m: a shorter segment has no direction
 # sideways onto its path. Each new plan would repeat the jolt, so that the car never got to the rest.
 _OPENING = 0.2  # s
 _PREVIEW = 1.0  # s, as in nuPlan's LQR tracker
+_SAME_SPEED, _REVERSAL = 0.05, 0.1  # m/s and m/s²
 _LEEWAY = 0.5  # m/s by which the car may depart from the plan, to pass over its opening
 
 
@@ -37,7 +38,8 @@ def track(points: Array, rear_axle: bool, age: float, ego: Array, wheelbase: flo
     catching_up = _lag(points, age, pose) / _CATCH_UP
     acceleration = (max(0.0, _speed_at(points, age + step, pose)[0] + catching_up) - speed(ego)) / step
     if age == 0.0 and step <= _OPENING:
-        acceleration = _without_jolt(points, pose, acceleration, speed(ego) - catching_up, step)
+        own_speed = rotate(ego[VX], ego[VY], -ego[HEADING])[0] if rear_axle else speed(ego)
+        acceleration = _without_jolt(points, pose, acceleration, own_speed - catching_up, step)
     first = _segment_at(points, age)
     ahead, left = _aim(points, first, pose, _reach(points, first, pose, speed(ego), step))
     return acceleration, _pursue(ahead, left, wheelbase, rear_axle) if ahead > 0.0 else KEEP_ROUTE
@@ -47,14 +49,18 @@ def track(points: Array, rear_axle: bool, age: float, ego: Array, wheelbase: flo
 def _without_jolt(points: Array, pose: Pose, at_once: float, own_speed: float, step: float) -> float:
     """The middle one of three accelerations: what the plan asks for at once, what it asks for over the preview, and
     what the part after its opening implies for now. For a smooth plan the first and the last agree."""
-    if points[-1, 0] < _PREVIEW:
+    if points[-1, 0] < _PREVIEW or len(points) < 3:
         return at_once
     far_speed = _speed_at(points, _PREVIEW, pose)[0]
     over_preview = (far_speed - own_speed) / _PREVIEW
     first, second = _speed_at(points, 1.5 * _OPENING, pose)[1], _speed_at(points, 2.5 * _OPENING, pose)[1]
     implied = first + (first - second) * (1.5 - step / 2 / _OPENING)
     middle = clip(at_once, min(over_preview, implied), max(over_preview, implied))
-    leeway = min(_LEEWAY, far_speed) / step  # none for a plan that stops
+    opening_speed = _mean_speed(points, 0, pose)
+    if abs(opening_speed - own_speed) > _SAME_SPEED and math.copysign(1.0, at_once) * implied > -_REVERSAL:
+        return at_once  # it asks for a change from its first point on, and does not take that back
+    variation = max(abs(_mean_speed(points, 1, pose) - opening_speed), abs(far_speed - opening_speed))
+    leeway = min(_LEEWAY, 2 * variation, far_speed) / step  # none for a plan that stops, or that holds one speed
     return clip(middle, at_once - leeway, at_once + leeway)
 
 
@@ -93,8 +99,8 @@ def _speed_at(points: Array, time: float, pose: Pose) -> tuple[float, float]:
 
 @kernel
 def _lag(points: Array, time: float, pose: Pose) -> float:
-    """How far ahead of the ego the plan is; nothing once the plan has run out."""
-    if time > points[-1, 0]:
+    """How far ahead of the ego the plan is; nothing long before the plan begins, or once it has run out."""
+    if not points[0, 0] - _OPENING <= time <= points[-1, 0]:
         return 0.0
     index = _segment_at(points, time)
     begin, end = points[index], points[index + 1]

@@ -52,7 +52,9 @@ def serve(open_host: Callable[[Message, Message], Host]) -> None:
         except SettingError as error:
             answer({"protocol": 1, "error": _printable(str(error))}, dict)
             return
-        answer({"protocol": 1, "acknowledges_resets": True, **host.greeting}, dict)
+        answer(
+            {"protocol": 1, "acknowledges_resets": True, **host.greeting, **hello["settings"].get("traits", {})}, dict
+        )
 
         def begin(reset: Message) -> Message:
             steps[reset["slot"]] = host.begin(scene, reset["seed"])
