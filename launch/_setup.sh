@@ -1,6 +1,8 @@
 # Sourced by the launch scripts. `set_up [EXTRAS]` goes to the checkout, and leaves .venv current and active.
 # PYTHON chooses the interpreter for a new .venv.
 
+CHECKOUT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
 # Prints the first of these versions of Python that there is, also where pyenv has it but does not offer it.
 find_python() {
     local version candidate
@@ -48,21 +50,28 @@ except InputError as error:
     raise SystemExit(error)'
 }
 
+# Makes .venv in the checkout, unless there is one that will do.
+make_venv() {
+    local python
+    cd "$CHECKOUT"
+    if ! .venv/bin/python -c 'import pip, sys; sys.exit(sys.version_info < (3, 12))' &>/dev/null; then
+        if ! python=${PYTHON:-$(find_python "$(<.python-version)" 3.15 3.13 3.12)}; then
+            echo "error: carla-ast needs Python $(<.python-version), or any from 3.12. Set PYTHON to one." >&2
+            return 2
+        fi
+        "$python" -m venv --clear .venv
+    fi
+}
+
 set_up() {
-    local extras=${1:-} python wanted for_client
-    cd "$(dirname "${BASH_SOURCE[0]}")/.."
+    local extras=${1:-} wanted for_client
+    cd "$CHECKOUT"
     local stamp=.venv/installed$extras
     for_client=$(python_for_client) || true
     wanted=$(cat setup.py constraints.txt launch/carla-client.txt tests/with_client/requirements.txt | cksum)
     wanted+=${for_client:+ and the client} # so that it is installed as soon as there is a Python for it
     if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
-        if ! .venv/bin/python -c 'import pip, sys; sys.exit(sys.version_info < (3, 12))' &>/dev/null; then
-            if ! python=${PYTHON:-$(find_python "$(<.python-version)" 3.15 3.13 3.12)}; then
-                echo "error: carla-ast needs Python $(<.python-version), or any from 3.12. Set PYTHON to one." >&2
-                return 2
-            fi
-            "$python" -m venv --clear .venv
-        fi
+        make_venv || return
         echo "Installing into .venv; the first time takes a few minutes." >&2
         { [[ -z $for_client ]] || set_up_carla "$extras"; } &
         local carla=$!

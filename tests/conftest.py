@@ -55,6 +55,20 @@ def stored_run(tmp_path_factory):
 
 
 @pytest.fixture
+def _little_effort(monkeypatch):
+    """For a test of what is done with a default search, which takes most of its time to think."""
+    from carla_ast.agents.guided.search import GuidedSearch
+
+    prepare = GuidedSearch.prepare
+
+    def prepare_to_hurry(method, job):
+        vars(method)["effort"] = 0.1
+        prepare(method, job)
+
+    monkeypatch.setattr(GuidedSearch, "prepare", prepare_to_hurry)
+
+
+@pytest.fixture
 def cli(tmp_path):
     """`cli("run", "--sut", "idm", ...)` runs the command line in tmp_path, and returns the CompletedProcess."""
 

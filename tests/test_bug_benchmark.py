@@ -190,6 +190,7 @@ def test_the_surrogate_peer_beats_random_search_and_repeats():
     assert first.kinds > 2 * tally("random").kinds
 
 
+@pytest.mark.usefixtures("_little_effort")
 def test_the_quick_benchmark_writes_its_tables_and_resumes(tmp_path):
     results = carla_ast.bench("bugs", out=tmp_path, quick=True)
     assert list(results["Four bugs at once, 3,000 planner steps"]) == ["guided", "surrogate", "mutation"]

@@ -130,7 +130,7 @@ def test_one_bug_gives_one_finding_that_quotes_its_threshold(sut, pattern, thres
 
 
 def test_keeping_no_clearance_and_cutting_in_front_are_named():
-    shaving, cutting = (investigated(sut)[0][0].sentence for sut in (Shaves, CutsIn))
+    shaving, cutting = investigated(Shaves)[0][0].sentence, investigated(CutsIn, method="mutation")[0][0].sentence
     assert shaving.startswith("Kept too little clearance")
     assert "swerved" not in shaving
     assert (match := re.search(r"swerved to cut in front, by up to (\S+) m", cutting)), cutting

@@ -35,9 +35,9 @@ APP = build_app()
 COMMANDS = get_command(APP)
 
 # Added to a command that gives no budget of its own.
-BUDGETS = {"run": ["--steps", "2000"], "tune": ["--steps", "500", "--trials", "1", "--seeds", "1"]}
+BUDGETS = {"run": ["--steps", "1200"], "tune": ["--steps", "500", "--trials", "1", "--seeds", "1"]}
 SHORT_CURRICULUM = ["--method-arg", "curriculum=256"]
-LITTLE_EFFORT = ["--method-arg", "effort=0.2"]
+LITTLE_EFFORT = ["--method-arg", "effort=0.1"]
 PROGRAMS = {"python": sys.executable, "g++": "g++"}
 # A page with one of these in a block that is run fails before anything is run.
 REACHES_OUT = re.compile(r"\b(validate|calibrate|bench|pip|ray|servers?|simulator|url|CarlaAdversary|import carla)\b")

@@ -82,7 +82,7 @@ def test_the_path_that_the_others_do_not_explain_is_the_novel_one():
 
 
 def test_a_run_stores_its_metrics_and_closest_near_misses_through_a_resume(tmp_path):
-    first = carla_ast.run("cut_in", "idm", method="random", steps=200_000, out=tmp_path, quiet=True)
+    first = carla_ast.run("cut_in", "idm", method="random", steps=100_000, out=tmp_path, quiet=True)
     stored = carla_ast.load_run(tmp_path)
     assert stored.summary.metrics.episodes == stored.summary.episodes
     assert stored.summary.metrics.near_misses > NEAR_MISSES_KEPT

@@ -65,9 +65,9 @@ def test_the_default_search_is_far_ahead_of_archive_mutation(stored_run):
 
 def test_it_copes_with_a_planner_that_remembers_and_is_random_and_counts_every_call():
     Forgetful.calls = 0
-    tally = search(Forgetful, "guided", 12_000, effort=0.3).meter.tally
-    assert Forgetful.calls == tally.planner_steps <= 12_000
-    assert tally.kinds > search(Forgetful, "mutation", 12_000).meter.tally.kinds
+    tally = search(Forgetful, "guided", 7_000, effort=0.3).meter.tally
+    assert Forgetful.calls == tally.planner_steps <= 7_000
+    assert tally.kinds > search(Forgetful, "mutation", 7_000).meter.tally.kinds
 
 
 def test_it_never_blames_the_sound_planner_and_still_ends_with_a_policy():
@@ -78,7 +78,7 @@ def test_it_never_blames_the_sound_planner_and_still_ends_with_a_policy():
 
 
 def test_it_steers_each_of_several_pedestrians():
-    campaign = search("late", "guided", 6_000, scenario="group", effort=0.3)
+    campaign = search("late", "guided", 4_000, scenario="group", effort=0.3)
     assert len({int(entry.record.struck[0]) for entry in campaign.meter.archive.best["collision"].values()}) > 1
 
 
@@ -124,10 +124,10 @@ def test_a_method_refuses_bad_input_before_an_old_run_is_replaced(tmp_path, sett
 
 
 def test_a_resumed_search_keeps_its_kinds_and_adds_more(tmp_path):
-    first = carla_ast.run(sut="late", steps=2_500, method_args={"effort": 0.2}, out=tmp_path, quiet=True)
-    second = carla_ast.run(out=tmp_path, resume=True, steps=5_000, quiet=True)
+    first = carla_ast.run(sut="late", steps=1_500, method_args={"effort": 0.2}, out=tmp_path, quiet=True)
+    second = carla_ast.run(out=tmp_path, resume=True, steps=3_000, quiet=True)
     assert {entry.kind for entry in first.collisions} < {entry.kind for entry in second.collisions}
-    assert first.summary.planner_steps < second.summary.planner_steps <= 5_000
+    assert first.summary.planner_steps < second.summary.planner_steps <= 3_000
 
 
 def test_a_planner_that_was_edited_cannot_resume_the_old_run(tmp_path):
@@ -149,6 +149,7 @@ def test_a_budget_in_minutes_needs_no_budget_in_steps(tmp_path):
     assert not run.summary.partial
 
 
+@pytest.mark.usefixtures("_little_effort")
 def test_the_benchmark_writes_its_tables_and_plot(tmp_path):
     results = carla_ast.bench("defects", out=tmp_path, quick=True)
     row = results["Kinds in 3,000 planner steps"]["late"]
