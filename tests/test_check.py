@@ -7,6 +7,7 @@ import pytest
 import carla_ast
 from carla_ast import InputError, PlannerError
 from carla_ast.agents.guided.search import GuidedSearch
+from carla_ast.sut_adapters.sound import Sound
 
 SHORTSIGHTED = f"{lazy.__file__}:Shortsighted"
 
@@ -144,3 +145,19 @@ def test_the_command_exits_1_and_writes_junit(stored_run, cli, tmp_path):
 def test_it_never_writes_over_the_run_that_it_checks(stored_run):
     with pytest.raises(InputError, match="being checked"):
         carla_ast.check(stored_run, "sound", out=stored_run.folder, overwrite=True)
+
+
+def test_of_two_bugs_the_one_that_was_fixed_is_gone_and_the_check_still_fails(tmp_path):
+    class TwoDefects(Sound):
+        def overlooks(self, sighting, seen):
+            return (sighting.speed < 0.1) | (sighting.speed > 2.5)
+
+    run = carla_ast.run(sut=TwoDefects, method="mutation", steps=10_000, seed=1, out=tmp_path, quiet=True)
+
+    def statuses(sut, **settings):
+        result = check(run, sut, sut_args=settings, steps=5000, all_failures=True)
+        assert not result.passed
+        return {"standing still" in finding.sentence: status for finding, status in result.findings}
+
+    assert statuses("fast_filter") == {True: "gone", False: "still failing"}
+    assert "gone" not in statuses(TwoDefects, cruise_speed=8).values()  # it only arrives later

@@ -66,13 +66,14 @@ def speeding_up(obs, speeds, aside=0.0):
 
 
 @pytest.mark.parametrize("step", [0.1, 0.2])
-def test_a_jolt_with_which_every_plan_opens_does_not_hold_the_car_back(crosswalk, step):
-    class Dips:  # brakes at 3 m/s² for 0.1 s, and then gains 1.5 m/s²
+@pytest.mark.parametrize(("dip", "gained"), [(0.3, 1.0), (0.8, 0.5)])
+def test_a_jolt_with_which_every_plan_opens_does_not_hold_the_car_back(crosswalk, step, dip, gained):
+    class Dips:  # brakes for 0.1 s, and then gains 1.5 m/s²
         def step(self, obs):
-            return speeding_up(obs, obs.ego.speed + np.append(0, -0.3 + 0.15 * np.arange(40)))
+            return speeding_up(obs, obs.ego.speed + np.append(0, -dip + 0.15 * np.arange(40)))
 
     times, ego = drive(World(crosswalk.scenario.model_copy(update={"step": step})), Dips, speed=4.0)
-    assert (ego[-1, VS] - 4) / times[-1] == pytest.approx(1.0, abs=0.1)  # what the plan gains in its first second
+    assert (ego[-1, VS] - 4) / times[-1] == pytest.approx(gained, abs=0.1)  # what the plan gains in its first second
 
 
 @pytest.mark.parametrize("step", [0.05, 0.1, 0.2])

@@ -9,7 +9,7 @@ import numpy as np
 
 from carla_ast.causes.vocabulary import BINS, HANDICAPS, NUDGE, SCALES, STRIDES, WORDS, times_in
 from carla_ast.judging.rule import Symptom
-from carla_ast.results.summary import Condition, Experiments
+from carla_ast.results.summary import Condition, Experiments, Finding
 from carla_ast.state import Array
 
 
@@ -91,6 +91,16 @@ class Cause:
 
     def holds(self, bins: Array) -> Array:
         return self.rhythm.holds(bins) if self.rhythm else within(self.region, bins)
+
+
+def causes_of(finding: Finding) -> list[Cause]:
+    """Those of its stored causes that this release has the words for."""
+    symptoms = {symptom.name.lower(): symptom for symptom in Symptom}
+    return [
+        Cause(symptoms[one.symptom], tuple(sorted(map(Span.of, one.conditions))), one.experiments)
+        for one in finding.causes
+        if one.symptom in symptoms and all(each.feature in SCALES for each in one.conditions)
+    ]
 
 
 def hiding(symptom: Symptom, causes: Sequence[Cause]) -> list[Region]:

@@ -22,6 +22,7 @@ _ITS_UTMOST = 0.6  # of the hardest braking that a planner has shown; this much 
 _NEW_FAILURE_WEIGHT = 1.3  # so that a single one that no cause explains suggests a cause
 _LEAST_LAPSES, _LEAST_CONTROLS, _LEAST_PRECISION = 4, 2, 0.8
 _MANY_LAPSES, _HIGH_PRECISION, _OWN_SHARE = 15, 0.93, 0.2
+_FEW_LAPSES = 0.1
 
 
 class Answers(NamedTuple):
@@ -37,6 +38,12 @@ class Answers(NamedTuple):
         """Whether the planner nearly always lapses there."""
         weights = self.weights[within(region, self.bins)]
         return weights.clip(0).sum() >= _LEAST_PRECISION * np.abs(weights).sum()
+
+    def refutes(self, region: Region) -> bool:
+        """Whether the planner has answered rightly there in many episodes, and hardly ever lapsed."""
+        inside = within(region, self.bins)
+        weights, heeding = self.weights[inside], np.unique(self.episodes[inside & (self.weights < 0)])
+        return len(heeding) >= _MANY_LAPSES and weights.clip(0).sum() <= _FEW_LAPSES * np.abs(weights).sum()
 
     def show_apart(self, region: Region, others: Sequence[Region]) -> bool:
         """Whether many scenes show the planner lapsing there, nearly without fail, where no other cause holds."""

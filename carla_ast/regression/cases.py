@@ -14,6 +14,7 @@ class Status(StrEnum):
     CHANGED = "changed"  # it does not, but it breaks another rule now, or an episode close to it breaks one
     FAULT = "new planner fault"
     UNSETTLED = "not settled"  # it was not played, or the check ended before it could tell
+    GONE = "gone"  # only for a finding: its cause is, though its rule is still broken for another
     FIXED = "fixed"
 
 

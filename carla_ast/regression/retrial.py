@@ -9,6 +9,7 @@ import numpy as np
 
 from carla_ast.adversary.follow_up import follow_up_trials
 from carla_ast.adversary.replay import replay_trials
+from carla_ast.causes.cause import causes_of
 from carla_ast.entries import Entry
 from carla_ast.judging.rulebook import Results
 from carla_ast.regression.cases import Case, CheckResult, Status
@@ -213,7 +214,12 @@ class Retrial:
     def _status_of(self, finding: Finding, broken: set[str], settled: bool) -> Status:
         if any(self._replays[one].breaks(finding.rule) for one in finding.episodes if one in self._replays):
             return Status.FAILING
-        return Status.CHANGED if broken & set(finding.rules) else Status.FIXED if settled else Status.UNSETTLED
+        if not broken & set(finding.rules):
+            return Status.FIXED if settled else Status.UNSETTLED
+        all_played = self._thorough and all(one in self._replays for one in finding.episodes)
+        return (
+            Status.GONE if all_played and self._recorder.investigation.refutes(causes_of(finding)) else Status.CHANGED
+        )
 
 
 def _stored_in(group: Finding | Fault) -> list[int]:

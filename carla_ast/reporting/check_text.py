@@ -14,7 +14,7 @@ _HEADLINES = {
     "inconclusive": "Inconclusive: the planner did not pass, since the check could not tell",
     "clear": "Clear: the planner passed",
 }
-_OF_FINDINGS = {Status.CHANGED: "rule still broken"}
+_OF_FINDINGS = {Status.CHANGED: "rule still broken", Status.GONE: "gone; rule broken otherwise"}
 
 
 def print_check(result: CheckResult, folder: Path | None) -> None:

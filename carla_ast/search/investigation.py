@@ -7,13 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from carla_ast.causes.attribution import SHARED, UNEXPLAINED, Attribution, DecisiveFrames, Family, attribute
-from carla_ast.causes.cause import Cause, Span, hiding, within_any
+from carla_ast.causes.cause import Cause, causes_of, hiding, within_any
 from carla_ast.causes.evidence import Evidence
 from carla_ast.causes.fitting import refit
 from carla_ast.causes.kinship import families_of
 from carla_ast.causes.pruning import is_redundant, pruned
 from carla_ast.causes.rhythm import rhythm_of
-from carla_ast.causes.vocabulary import SCALES
 from carla_ast.entries import COLLISION, Entry
 from carla_ast.episodes import Episodes
 from carla_ast.experiments.design import Designer
@@ -67,13 +66,8 @@ class Investigation:
                 numbers,
                 np.array([bool(entry.violations) for entry in entries]),
             )
-        symptoms = {symptom.name.lower(): symptom for symptom in self._symptoms}
         for finding in findings:
-            family = [
-                Cause(symptoms[one.symptom], tuple(sorted(map(Span.of, one.conditions))), one.experiments)
-                for one in finding.causes
-                if one.symptom in symptoms and all(each.feature in SCALES for each in one.conditions)
-            ]
+            family = [cause for cause in causes_of(finding) if cause.symptom in self._symptoms]
             self.causes += family
             self.established += [family] * bool(family)
 
@@ -110,6 +104,10 @@ class Investigation:
             others = [one.region for one in self.causes if one not in family and one.symptom <= family[0].symptom]
             family[0].distinct = answers.show_apart(family[0].region, others)
             family[0].rhythm = rhythm_of(answers, within_any([cause.region for cause in family], answers.bins))
+
+    def refutes(self, causes: Sequence[Cause]) -> bool:
+        """Whether the answers so far show that the planner does not have these, which another version had."""
+        return bool(causes) and all(self.evidence[one.symptom].answers.refutes(one.region) for one in causes)
 
     def modelled(self) -> list[Cause]:
         """Those that a surrogate should have a branch for."""

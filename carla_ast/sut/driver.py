@@ -49,7 +49,6 @@ class Driver(Decider):
         due = rows if self.period is None else self._due(episodes, rows)
         controls = NO_CONTROLS
         if len(due):
-            episodes.calls[due] += 1
             controls = self._decide(perceive(self.world, episodes, due))
         if self.plans or self.period is not None:
             self._remember(episodes, due, controls)

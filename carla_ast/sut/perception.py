@@ -36,6 +36,7 @@ _DRAWS = 6  # for each actor and step: four of noise, one of dropout, one of the
 
 
 def perceive(world: World, episodes: Episodes, rows: Array) -> Observations:
+    """For a call to the planner in each of these rows, which it counts."""
     times, states = np.empty(len(rows)), np.empty((len(rows), world.actors, SEEN_COLUMNS))
     visible = np.empty((len(rows), world.actors), dtype=bool)
     _look(world.stage, episodes, rows, times, states, visible)
@@ -69,6 +70,7 @@ def perceive_actor(stage: Stage, episodes: Episodes, row: int, step: int, actor:
 def _look(stage: Stage, episodes: Episodes, rows: Array, times: Array, states: Array, visible: Array) -> None:
     constants, car = stage.constants[0], stage.bodies[EGO]
     for line, row in enumerate(rows):
+        episodes.calls[row] += 1
         step, ego = episodes.steps[row], states[line, EGO]
         times[line], visible[line, EGO] = episodes.times[row, step], True
         for index in range(COLUMNS):

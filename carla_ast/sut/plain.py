@@ -1,6 +1,6 @@
 """Planners that are a plain class with `step(obs)`: one instance for each episode in flight."""
 
-import math
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -37,12 +37,23 @@ class PlainPlanners(Decider):
 
     def _decide(self, seen: Observations) -> Array:
         controls: list[float] = []
+        planners, must_seed = self._planners, self._draws_globally
         for slot, observation in zip(seen.slots.tolist(), self._views.observations(seen), strict=True):
             try:
-                if self._draws_globally:
+                if must_seed:
                     seed_globally(self._seeds[slot], observation.time)
-                answer = self._planners[slot].step(observation)
-                controls += _numbers(answer) if isinstance(answer, Control) else self._plan(slot, answer)
+                answer = planners[slot].step(observation)
+                if not isinstance(answer, Control):
+                    controls += self._plan(slot, answer)
+                    continue
+                acceleration, steering = answer.acceleration, answer.steering
+                try:
+                    finite = isfinite(acceleration) and (steering is None or isfinite(steering))
+                except TypeError:
+                    finite = False
+                if not finite:
+                    raise ValueError(f"step() must return finite numbers, but returned {answer!r:.200}")
+                controls += float(acceleration), KEEP_ROUTE if steering is None else float(steering)
             except (Exception, SystemExit) as error:
                 self._fail(slot, error)
                 controls += (0.0, 0.0)
@@ -67,14 +78,3 @@ class PlainPlanners(Decider):
     def _fail(self, slot: int, error: BaseException) -> None:
         self.faults[slot] = planner_traceback(error)
         self._planners.pop(slot, None)
-
-
-def _numbers(answer: Control) -> tuple[float, float]:
-    acceleration, steering = answer.acceleration, answer.steering
-    try:
-        finite = math.isfinite(acceleration) and (steering is None or math.isfinite(steering))
-    except TypeError:
-        finite = False
-    if not finite:
-        raise ValueError(f"step() must return finite numbers, but returned {answer!r:.200}")
-    return float(acceleration), KEEP_ROUTE if steering is None else float(steering)

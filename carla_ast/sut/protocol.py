@@ -60,6 +60,11 @@ class _Answer(_Addressed, forbid_unknown_fields=True, gc=False):
     error: str | None = None
 
 
+# The contract's classes as structs, which take half the time to make and to encode.
+_STRUCTS = [
+    msgspec.defstruct(each.__name__, [field.name for field in dataclasses.fields(each)], gc=False)
+    for each in (EgoState, ActorState)
+]
 _ENCODER, _ANSWERS = msgspec.json.Encoder(), msgspec.json.Decoder(_Answer)
 
 
@@ -109,7 +114,7 @@ class CommandDriver(ProcessDriver):
     def _ask(self, seen: Observations) -> Array:
         slots, first = seen.slots.tolist(), self._asked
         self._asked += len(slots)
-        numbered = zip(range(first, self._asked), slots, self._views.observations(seen), strict=True)
+        numbered = zip(range(first, self._asked), slots, self._views.observations(seen, *_STRUCTS), strict=True)
         self._send([_Step(number, slot, obs.time, obs.ego, obs.actors) for number, slot, obs in numbered])
         controls = [(0.0, 0.0)] * len(slots)
         for line, answer in self._answers(set(range(first, self._asked))):

@@ -18,7 +18,7 @@ _STILL = 0.01  # m: a shorter segment has no direction
 _OPENING = 0.2  # s
 _PREVIEW = 1.0  # s, as in nuPlan's LQR tracker
 _SAME_SPEED, _REVERSAL = 0.05, 0.1  # m/s and m/s²
-_LEEWAY = 0.5  # m/s by which the car may depart from the plan, to pass over its opening
+_LEEWAY = 1.0  # m/s by which the car may depart from the plan, to pass over its opening
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from carla_ast.actors.classes import KIND_NAMES
+from carla_ast.state import SEEN_COLUMNS
 from carla_ast.sut.contract import ActorState, EgoState, Observation, Observations, Scene, SceneCrosswalk, SceneLane
 from carla_ast.sut.lazy_road import LazyRoad
 
@@ -54,17 +55,20 @@ class Views:
     def scene(self, seed: int) -> Scene:
         return Scene(*self._scene, seed, *self._rest)
 
-    def observations(self, seen: Observations) -> list[Observation]:
-        side, route_d, observations = self._side, self._route_d, []
-        for time, frame, visible in zip(seen.times.tolist(), seen.states.tolist(), seen.visible.tolist(), strict=True):
-            x, y, heading, vx, vy, s, d, yaw, _, _, acceleration, yaw_rate, steering = frame[0]
-            speed, d = math.hypot(vx, vy), side * (d - route_d)
-            ego = EgoState(x, y, heading, speed, acceleration, s, d, side * yaw, yaw_rate, steering)
-            actors = []
-            for actor, kind, length, width in self._actors:
-                if visible[actor]:
-                    x, y, heading, vx, vy, s, d, _, vs, vd, _, ax, ay = frame[actor]
+    def observations(
+        self, seen: Observations, ego_type: type = EgoState, actor_type: type = ActorState
+    ) -> list[Observation]:
+        """The types are for a caller that has quicker ones with the same fields."""
+        side, route_d, others, hypot, observations = self._side, self._route_d, self._actors, math.hypot, []
+        rows = iter(seen.states.reshape(-1, SEEN_COLUMNS).tolist())
+        for time in seen.times.tolist():
+            x, y, heading, vx, vy, s, d, yaw, _, _, acceleration, yaw_rate, steering = next(rows)
+            d, actors = side * (d - route_d), []
+            ego = ego_type(x, y, heading, hypot(vx, vy), acceleration, s, d, side * yaw, yaw_rate, steering)
+            for actor, kind, length, width in others:
+                x, y, heading, vx, vy, s, d, _, vs, vd, _, ax, ay = next(rows)
+                if x == x:  # an actor that is not seen has NaN
                     d, vd = side * (d - route_d), side * vd
-                    actors.append(ActorState(actor, kind, length, width, x, y, heading, vx, vy, s, d, vs, vd, ax, ay))
+                    actors.append(actor_type(actor, kind, length, width, x, y, heading, vx, vy, s, d, vs, vd, ax, ay))
             observations.append(Observation(time, ego, actors))
         return observations
