@@ -5,7 +5,6 @@ carla-ast run --sut ros2 --sut-arg "launch=python3 examples/ros2_planner.py" --o
 Without Autoware's messages, add `--standard` to the node's command, and give `--sut-arg messages=standard`.
 """
 
-import contextlib
 import json
 import math
 import sys
@@ -16,7 +15,6 @@ import rclpy
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import AccelStamped, Point
 from nav_msgs.msg import Odometry
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header, String
@@ -114,5 +112,8 @@ class StandardMessages:
 
 if __name__ == "__main__":
     rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+    try:
         rclpy.spin(Planner(StandardMessages() if "--standard" in sys.argv else AutowareMessages()))
+    except (KeyboardInterrupt, Exception):
+        if rclpy.ok():  # else it was told to stop, which rclpy reports by one of several errors
+            raise
