@@ -85,6 +85,12 @@ def roll(
 
 
 @kernel
+def steering_for(curvature: float, wheelbase: float, most_slip: float) -> float:
+    """The steering angle that moves the centre along this curvature. `most_slip` bounds the sine of its slip angle."""
+    return math.atan(2 * math.tan(math.asin(clip(curvature * wheelbase / 2, -most_slip, most_slip))))
+
+
+@kernel
 def steering_between(before: Array, after: Array, body: Record, asked: float, step: float) -> float:
     """The steering angle with which `roll` makes this step. At rest the wheels stand as they were `asked` to."""
     distance, turn = step * (speed(before) + speed(after)) / 2, wrap(after[HEADING] - before[HEADING])
@@ -92,5 +98,4 @@ def steering_between(before: Array, after: Array, body: Record, asked: float, st
         return clip(asked, -body.max_steering, body.max_steering)
     if turn == 0.0:
         return 0.0
-    steering = math.atan(2 * math.tan(math.asin(clip(turn / distance * body.wheelbase / 2, -1.0, 1.0))))
-    return clip(steering, -body.max_steering, body.max_steering)
+    return clip(steering_for(turn / distance, body.wheelbase, 1.0), -body.max_steering, body.max_steering)

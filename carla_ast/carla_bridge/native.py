@@ -4,10 +4,9 @@ import numpy as np
 
 from carla_ast.scenario.world import World
 from carla_ast.state import Array
-from carla_ast.support.plugins import known_names, load_plugin
 from carla_ast.sut.contract import Observations
 from carla_ast.sut.driver import Driver
-from carla_ast.sut.specs import PlannerSpec
+from carla_ast.sut.specs import PlannerSpec, is_subclass
 
 from .plan import Agent
 
@@ -29,6 +28,4 @@ class NativeDriver(Driver):
 
 
 def lives_in_carla(sut: PlannerSpec) -> bool:
-    is_name = isinstance(sut, str) and sut.strip().lower() in map(str.lower, known_names("planner"))
-    planner = load_plugin("planner", str(sut)) if is_name else sut
-    return isinstance(planner, type) and issubclass(planner, NativeDriver)
+    return is_subclass(sut, NativeDriver)

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
 
 from carla_ast.adversary.follow_up import follow_up_trials
-from carla_ast.adversary.replay import replay_trials
+from carla_ast.adversary.replay import ending_after, replay_trials
 from carla_ast.causes.cause import causes_of
 from carla_ast.entries import Entry
 from carla_ast.judging.rulebook import Results
@@ -17,7 +16,7 @@ from carla_ast.regression.probing import Neighbourhoods
 from carla_ast.results.outcome import LEAST_EPISODES
 from carla_ast.results.summary import Fault, Finding, Summary
 from carla_ast.search.recorder import Recorder
-from carla_ast.search.repeating import LEEWAY, plays_to_clear
+from carla_ast.search.repeating import plays_to_clear
 from carla_ast.simulation.trials import Trials
 from carla_ast.storage.run_folder import Run
 from carla_ast.support.plugins import load_plugin
@@ -117,10 +116,7 @@ class Retrial:
         if not cut_short:
             return trials
         ends = [max((one.end for one in entry.violations), default=math.inf) for entry in entries]
-        needed = np.ceil(
-            (np.where([bool(entry.fault) for entry in entries], math.inf, ends) + LEEWAY) / world.scenario.step
-        )
-        return replace(trials, horizons=np.minimum(needed, trials.longest(world)).astype(np.int64))
+        return ending_after(world, trials, np.where([bool(entry.fault) for entry in entries], math.inf, ends))
 
     def _replay(self, episodes: list[int], cut_short: bool = False) -> int:
         """Returns how many of them the budget covered."""

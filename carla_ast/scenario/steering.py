@@ -2,6 +2,7 @@
 
 import math
 
+from carla_ast.actors.dynamics import steering_for
 from carla_ast.actors.geometry import clip, extents, rotate, speed, wrap
 from carla_ast.scenario.road_frame import route_point
 from carla_ast.state import BICYCLE, POINT_MASS, VD, VS, YAW, Array, D, Record, S, Stage
@@ -34,7 +35,7 @@ def steer_to_line(stage: Stage, state: Array, body: Record, d: float, period: fl
     course = yaw + math.asin(clip(bend * half_base, -1.0, 1.0))
     wanted_course = clip(way * (d - state[D]) / (2 * reach), -_STEEPEST_APPROACH, _STEEPEST_APPROACH)
     curvature = bend + 2 * (wanted_course - course) / reach
-    return math.atan(2 * math.tan(math.asin(clip(curvature * half_base, -0.9, 0.9))))
+    return steering_for(curvature, body.wheelbase, 0.9)
 
 
 @kernel

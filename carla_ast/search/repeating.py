@@ -1,18 +1,15 @@
 """How often the examples fail, on a planner that says that it is not deterministic."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from carla_ast.adversary.replay import replay_trials
+from carla_ast.adversary.replay import ending_after, replay_trials
 from carla_ast.findings.group import FailureGroup
 from carla_ast.results.summary import Repeats
 from carla_ast.search.meter import Meter
 
 PLAYS = 10  # of each example, if the budget allows
-LEEWAY = 0.6  # s for which a stored episode goes on past its violation
 _CHANCE_TO_MISS = 0.05
 
 
@@ -21,9 +18,8 @@ def repeat_examples(meter: Meter, groups: Sequence[FailureGroup]) -> dict[tuple[
     world, examples = meter.world, [(group.rule, group.example()) for group in groups]
     repeats = {(rule, entry.episode): Repeats(plays=0, failures=0) for rule, entry in examples}
     for rule, entry in examples * PLAYS:
-        trials, counts = replay_trials(world, entry.record), repeats[rule, entry.episode]
-        needed = math.ceil((entry.violation_of(rule).end + LEEWAY) / world.scenario.step)
-        trials = replace(trials, horizons=np.minimum(trials.longest(world), needed))
+        end, counts = np.array([entry.violation_of(rule).end]), repeats[rule, entry.episode]
+        trials = ending_after(world, replay_trials(world, entry.record), end)
         for played in meter.play_unrecorded(trials):
             if not played.faults:
                 counts.plays += 1

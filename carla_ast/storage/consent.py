@@ -17,8 +17,8 @@ import platformdirs
 from carla_ast.errors import InputError
 from carla_ast.results.summary import Settings
 from carla_ast.storage.run_folder import Run
-from carla_ast.sut.loading import is_program
-from carla_ast.sut.specs import PlannerSpec, command_of
+from carla_ast.sut.program import Program
+from carla_ast.sut.specs import PlannerSpec, command_of, is_subclass
 
 
 def record_as_own(settings: Settings) -> None:
@@ -61,7 +61,7 @@ def planner_to_play(
 
 def _powerful(shown: Settings, used: Mapping[str, Any]) -> Iterator[str]:
     """As JSON, so that nothing in them can rewrite the terminal."""
-    program = is_program(shown.sut)
+    program = is_subclass(shown.sut, Program)
     powerful = {"sut": program or ":" in shown.sut, "simulator": shown.simulator != "twin", "ray": shown.ray}
     for name, is_powerful in powerful.items():
         if name in used and is_powerful:

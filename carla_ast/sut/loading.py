@@ -7,13 +7,20 @@ from typing import Any
 
 from carla_ast.errors import InputError
 from carla_ast.scenario.world import World
-from carla_ast.support.plugins import known_names
 from carla_ast.sut.building import build_driver
 from carla_ast.sut.driver import Driver
 from carla_ast.sut.hosted import HostedDriver
 from carla_ast.sut.program import Program, split_command
 from carla_ast.sut.protocol import CommandDriver
-from carla_ast.sut.specs import PlannerSpec, check_planner, command_of, describe_planner, is_plain, load_planner
+from carla_ast.sut.specs import (
+    PlannerSpec,
+    check_planner,
+    command_of,
+    describe_planner,
+    is_plain,
+    is_subclass,
+    load_planner,
+)
 
 _STEP_TIMEOUT, _LONGEST_TIMEOUT = 10.0, 1_000_000  # s
 
@@ -30,7 +37,7 @@ def open_driver(
     if (command := command_of(sut)) is not None:
         return CommandDriver(world, f"cmd:{command}", Program(split_command(command), arguments), timeout, log)
     name = describe_planner(sut)
-    if is_program(sut):
+    if is_subclass(sut, Program):
         check_planner(name, program := load_planner(sut), **arguments)
         return CommandDriver(world, name, program(**arguments), timeout, log)
     if isolated and needs_process(sut):
@@ -55,11 +62,8 @@ def needs_process(sut: PlannerSpec) -> bool:
     if isinstance(sut, str) and ":" in sut:
         return True
     planner = load_planner(sut)
-    return is_plain(planner) or is_program(sut) or not getattr(planner, "__module__", "").startswith("carla_ast.")
-
-
-def is_program(sut: PlannerSpec) -> bool:
-    """Whether it is one of the named planners that start a program. A user's file is not imported to find out."""
-    is_named = isinstance(sut, str) and sut.strip().lower() in map(str.lower, known_names("planner"))
-    planner = load_planner(sut) if is_named else sut
-    return isinstance(planner, type) and issubclass(planner, Program)
+    return (
+        is_plain(planner)
+        or is_subclass(sut, Program)
+        or not getattr(planner, "__module__", "").startswith("carla_ast.")
+    )

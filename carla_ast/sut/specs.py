@@ -41,6 +41,13 @@ def _identity(spec: str) -> tuple[object, ...]:
     return (source, name) if source else (name.lower(),)
 
 
+def is_subclass(sut: PlannerSpec, base: type) -> bool:
+    """Of a class or a named planner. A user's file is not imported to find out, since that may crash or hang."""
+    is_name = isinstance(sut, str) and sut.strip().lower() in map(str.lower, known_names("planner"))
+    planner = load_planner(sut) if is_name else sut
+    return isinstance(planner, type) and issubclass(planner, base)
+
+
 def is_plain(planner: Any) -> bool:
     return hasattr(planner, "step") and not hasattr(planner, "step_batch")
 

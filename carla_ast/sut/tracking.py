@@ -2,6 +2,7 @@
 
 import math
 
+from carla_ast.actors.dynamics import steering_for
 from carla_ast.actors.geometry import clip, norm, rotate, speed
 from carla_ast.state import HEADING, VX, VY, Array, X, Y
 from carla_ast.support.compiled import kernel
@@ -78,9 +79,7 @@ def _mean_speed(points: Array, index: int, pose: Pose) -> float:
     dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
     length = norm(dx, dy) if rotate(dx, dy, -pose[2])[0] > 0.0 else 0.0
     if index == 0 and _has_short_opening(points):  # a step sideways is no speed
-        next_x, next_y = points[2, 1] - points[1, 1], points[2, 2] - points[1, 2]
-        direction = math.atan2(next_y, next_x) if norm(next_x, next_y) > _STILL else pose[2]
-        length = clip(rotate(dx, dy, -direction)[0], 0.0, length)
+        length = clip(rotate(dx, dy, -_direction(points, 1, pose))[0], 0.0, length)
     return length / (points[index + 1, 0] - points[index, 0])
 
 
@@ -114,11 +113,17 @@ def _lag(points: Array, time: float, pose: Pose) -> float:
 def _reach(points: Array, first: int, pose: Pose, own_speed: float, step: float) -> float:
     """How far ahead to aim: further for a path that is beside the car, which a near aim would make it swerve to."""
     index = 1 if first == 0 and _has_short_opening(points) else first
-    dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
-    direction = math.atan2(dy, dx) if norm(dx, dy) > _STILL else pose[2]
+    direction = _direction(points, index, pose)
     beside = abs(rotate(points[index, 1] - pose[0], points[index, 2] - pose[1], -direction)[1])
     radius = max(_LEAST_RADIUS, own_speed**2 / _REJOINING)
     return max(_LEAST_REACH, own_speed * max(_REACH_TIME, 2 * step), math.sqrt(2 * beside * radius))
+
+
+@kernel
+def _direction(points: Array, index: int, pose: Pose) -> float:
+    """Of one segment; the car's own where that has none."""
+    dx, dy = points[index + 1, 1] - points[index, 1], points[index + 1, 2] - points[index, 2]
+    return math.atan2(dy, dx) if norm(dx, dy) > _STILL else pose[2]
 
 
 @kernel
@@ -151,4 +156,4 @@ def _pursue(ahead: float, left: float, wheelbase: float, rear_axle: bool) -> flo
         return math.atan(2 * left * wheelbase / distance**2)
     # The centre slips toward the aim as the wheels turn, which does some of the steering.
     curvature = 2 * left / distance / (distance + wheelbase)
-    return math.atan(2 * math.tan(math.asin(clip(curvature * wheelbase / 2, -0.9, 0.9))))
+    return steering_for(curvature, wheelbase, 0.9)

@@ -6,6 +6,7 @@ import copy
 import math
 
 import numpy as np
+from axle import forward_share, rear_axle
 from commonroad.scenario.scenario import Scenario
 from commonroad_road import coordinate_system, lanelet_network, road_boundary
 from commonroad_rp.reactive_planner import ReactivePlanner
@@ -80,9 +81,7 @@ class _Episode:
 
     def _state(self, ego: Message, time: float) -> ReactivePlannerState:
         heading, limit = ego["heading"], _WITHIN_LIMIT * self._planner.vehicle_params.a_max
-        forward = np.array([math.cos(heading), math.sin(heading)])
-        position = np.array([ego["x"], ego["y"]]) - self._scene["wheelbase"] / 2 * forward
-        speed = ego["speed"] * math.cos(math.atan(math.tan(ego["steering"]) / 2))  # the centre slips, the axle does not
+        position, speed = np.array(rear_axle(ego, self._scene["wheelbase"])), ego["speed"] * forward_share(ego)
         acceleration, steering = self._as_planned(time, position, speed) or (ego["acceleration"], ego["steering"])
         if time == 0:  # a start has no steering yet, and straight wheels in a bend would carry it wide
             steering = self._steering_of_route(position)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from axle import forward_share
 from line_protocol import Message
 from nuplan.common.actor_state.agent import Agent
 from nuplan.common.actor_state.ego_state import EgoState
@@ -50,8 +51,7 @@ def first_history(message: Message, vehicle: VehicleParameters, time_step: float
 
 def ego_state(message: Message, vehicle: VehicleParameters, ago: float = 0.0) -> EgoState:
     ego = message["ego"]
-    # In a turn the centre also moves sideways, and the rear axle only forward.
-    forward = math.cos(math.atan(math.tan(ego["steering"]) / 2))
+    forward = forward_share(ego)
     heading, speed = ego["heading"], ego["speed"] * forward
     back = vehicle.rear_axle_to_center + speed * ago
     return EgoState.build_from_rear_axle(

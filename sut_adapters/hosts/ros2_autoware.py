@@ -8,11 +8,12 @@ import struct
 from autoware_control_msgs.msg import Control
 from autoware_perception_msgs.msg import ObjectClassification, PredictedObject, PredictedObjects, PredictedPath, Shape
 from autoware_planning_msgs.msg import Trajectory
+from axle import rear_axle
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, Vector3
 from line_protocol import Message, SettingError
 from ros2_clock import SECOND
-from ros2_messages import HEIGHT, check_trajectory, nanoseconds, orientation, rear_axle
+from ros2_messages import HEIGHT, check_trajectory, nanoseconds, orientation
 from ros2_timing import timed
 from std_msgs.msg import Header
 

@@ -6,6 +6,7 @@ import json
 import math
 from typing import Any
 
+from axle import forward_share, rear_axle
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import AccelWithCovarianceStamped, Point, Pose, PoseStamped, Quaternion
 from line_protocol import Message, SettingError
@@ -28,10 +29,6 @@ def nanoseconds(time: Any) -> int:
 
 def orientation(heading: float) -> Quaternion:
     return Quaternion(z=math.sin(heading / 2), w=math.cos(heading / 2))
-
-
-def rear_axle(ego: Message, wheelbase: float) -> tuple[float, float]:
-    return ego["x"] - wheelbase / 2 * math.cos(ego["heading"]), ego["y"] - wheelbase / 2 * math.sin(ego["heading"])
 
 
 def check_trajectory(header: Header, points: int) -> None:
@@ -65,8 +62,7 @@ class EgoMessages:
         self._odometry.header.stamp = self._acceleration.header.stamp = time
         pose.position.x, pose.position.y = rear_axle(ego, self._wheelbase)
         pose.orientation = orientation(ego["heading"])
-        # The centre also moves sideways in a bend. The rear axle has only the forward part of its velocity.
-        forward = math.cos(math.atan(math.tan(ego["steering"]) / 2))
+        forward = forward_share(ego)
         twist.linear.x = forward * ego["speed"]
         # Not the step's `yaw_rate`, which is a mean over the last step and so does not fit the present speed.
         twist.angular.z = twist.linear.x * math.tan(ego["steering"]) / self._wheelbase
